@@ -1,0 +1,158 @@
+"""Finds the shapes and the constant elements of a function's values, without changing the function."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from jaxlib.mlir import ir
+
+from tfgraph.dialect import attributes, dense, dtypes
+from tfgraph.dialect.declaration import Effect
+from tfgraph.dialect.locations import blame
+from tfgraph.dialect.node import Node
+from tfgraph.dialect.op import CONTROL, IF, WHILE, blocks, name_of, node_of
+from tfgraph.dialect.operand import MAX_RANK, Operand
+from tfgraph.dialect.structure import body_of
+from tfgraph.dialect.types import type_of
+from tfgraph.errors import Error
+from tfgraph.limits import limits
+
+
+class Analysis:
+    """
+    known: an `Operand` for each value that can be reached.
+    faults: the ops that are sure to fail if they run. One inside a region may never do so.
+    """
+
+    def __init__(self, function: ir.OpView) -> None:
+        self.known: dict[ir.Value, Operand] = {}
+        self.faults: dict[ir.OpView, Error] = {}
+        body = body_of(function)
+        self._block(body, [Operand(type_of(argument)) for argument in body.arguments])
+
+    def _block(self, block: ir.Block, arguments: Sequence[Operand]) -> list[Operand]:
+        known = self.known
+        known.update(zip(block.arguments, arguments))
+        *ops, end = block.operations
+        for op in ops:
+            results = list(op.results)
+            try:
+                found = self._op(op, [known[value] for value in op.operands])
+                for value, result in zip(results, found):
+                    type = result.type.meet(type_of(value))
+                    known[value] = result if type == result.type else Operand(type, result.data, result.unknown)
+                if self.faults:
+                    self.faults.pop(op, None)  # It was found under an assumption about a loop that did not hold.
+            except Error as error:
+                self.faults[op] = blame(error, op)
+                known.update((value, Operand(type_of(value))) for value in results)
+        return [known[value] for value in end.operands]
+
+    def _op(self, op: ir.OpView, operands: list[Operand]) -> list[Operand]:
+        if node := node_of(op):
+            results = node.infer(operands)
+            return results if attributes.HOST in op.attributes else propagate(node, operands, results)
+        if name_of(op) not in CONTROL or not len(op.regions):
+            return [Operand(type_of(value)) for value in op.results]
+        if name_of(op) == WHILE:
+            return self._loop(op, operands)
+        taken = taken_branch(op, operands[0].value)
+        outcomes = [self._block(block, []) for block in (blocks(op) if taken is None else [taken])]
+        return [_join(options) for options in zip(*outcomes)]
+
+    def _loop(self, op: ir.OpView, initial: list[Operand]) -> list[Operand]:
+        """Assumes that the state keeps its first shapes, and gives up what the body contradicts."""
+        condition, body = blocks(op)
+        declared = [type_of(argument) for argument in body.arguments]
+        state = [Operand(operand.type.meet(type)) for operand, type in zip(initial, declared)]
+        while True:
+            after = self._block(body, state)
+            widened = [Operand(old.type.join(new.type.meet(type))) for old, new, type in zip(state, after, declared)]
+            if [operand.type for operand in widened] == [operand.type for operand in state]:
+                self._block(condition, state)
+                return state
+            state = widened
+
+
+def taken_branch(op: ir.OpView, selector: dense.Array | None) -> ir.Block | None:
+    if selector is None:
+        return None
+    return blocks(op)[branch_index(name_of(op), selector, len(op.regions))]
+
+
+def branch_index(name: str, selector: dense.Array, count: int) -> int:
+    """As in TensorFlow, an If takes any non-empty tensor for true, and a Case out of range takes its last branch."""
+    if name == IF:
+        return 0 if (selector.size if selector.ndim else selector.item()) else 1
+    index = int(selector.item())
+    return index if 0 <= index < count else count - 1
+
+
+def _join(options: Sequence[Operand]) -> Operand:
+    type = options[0].type
+    for option in options[1:]:
+        type = type.join(option.type)
+    return options[0] if len(options) == 1 else Operand(type)
+
+
+def propagate(node: Node, operands: Sequence[Operand], results: list[Operand]) -> list[Operand]:
+    """Adds to `results` whatever elements follow from those of the operands."""
+    if node.op.evaluate is None or node.op.effect is not Effect.NONE or all(r.data is not None for r in results):
+        return results
+    if any(result.dtype.kind == "handle" for result in results):
+        return results
+    try:
+        if all(operand.value is not None for operand in operands):
+            return _evaluate(node, operands, results)
+        if node.op.kind and any(operand.data is not None for operand in operands):
+            return _evaluate_partly(node, operands, results)
+    except Error:
+        pass  # A fault that depends on values, such as an index out of range, is reported if the op runs.
+    return results
+
+
+def _evaluate(node: Node, operands: Sequence[Operand], results: list[Operand]) -> list[Operand]:
+    values = [operand.data for operand in operands if operand.data is not None]
+    budget = max([limits.max_folded_elements, *map(dense.stored_size, values)])
+    if any((result.size or 0) > budget for result in results) or any(value.size > budget for value in values):
+        return results
+    assert node.op.evaluate
+    node.refuse_unread_attributes(node.op.evaluate)
+    found = node.evaluate(values, [result.type for result in results])
+    if any(value.size > budget for value in found):
+        return results
+    return [Operand.constant(value, result.dtype) for value, result in zip(found, results)]
+
+
+def _evaluate_partly(node: Node, operands: Sequence[Operand], results: list[Operand]) -> list[Operand]:
+    """Follows the known entries of shape vectors: once with stand-ins for the rest, and once for where those went."""
+    for operand in (*operands, *results):
+        if (
+            operand.dtype not in (dtypes.int32, dtypes.int64)
+            or not operand.type.is_static
+            or (operand.size or 0) > MAX_RANK
+        ):
+            return results
+    masks = [_mask(operand) for operand in operands]
+    values = [
+        np.where(mask, 1, 0 if o.data is None else o.data).astype(o.dtype.numpy) for o, mask in zip(operands, masks)
+    ]
+    types = [result.type for result in results]
+    if node.op.kind == "elementwise":
+        unknown = [np.broadcast_to(sum(masks) > 0, types[0].dims)]
+    else:
+        traced = list(values)
+        for port in node.op.signature.operands:
+            for index in np.atleast_1d(np.arange(len(operands))[node.slots.get(port.name, slice(0))]):
+                if port.type == node.op.signature.results[0].type:
+                    traced[index] = masks[index].astype(values[index].dtype)
+                elif masks[index].any():
+                    return results
+        unknown = [mask != 0 for mask in node.evaluate(traced, types)]
+    found = node.evaluate(values, types)
+    return [Operand(type, data, mask if mask.any() else None) for type, data, mask in zip(types, found, unknown)]
+
+
+def _mask(operand: Operand) -> dense.Array:
+    return np.full(operand.type.dims, operand.data is None) if operand.unknown is None else operand.unknown

@@ -1,0 +1,48 @@
+"""TensorFlow's ops that take functions as attributes, in terms of calls and structured control flow."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from jaxlib.mlir import ir
+
+from tfgraph.dialect import structure
+from tfgraph.dialect.op import CASE, IF
+from tfgraph.dialect.structure import Values, call
+from tfgraph.errors import require
+
+NAMES = frozenset(
+    [
+        "While",
+        "StatelessWhile",
+        "If",
+        "StatelessIf",
+        "Case",
+        "StatelessCase",
+        "PartitionedCall",
+        "StatefulPartitionedCall",
+    ]
+)
+
+
+def build(
+    name: str, operands: Values, attrs: Mapping[str, Any], function: Callable[[str], ir.OpView]
+) -> list[ir.Value]:
+    """Builds the op called `name`. `function` finds a function by the name that an attribute gives."""
+
+    def attr(key: str) -> Any:
+        require(attrs.get(key), f"missing attribute '{key}'")
+        return attrs[key]
+
+    if name.endswith("Call"):
+        return call(function(attr("f")), operands)
+    if name.endswith("While"):
+        condition, body = function(attr("cond")), function(attr("body"))
+        return structure.while_(operands, lambda state: call(condition, state), lambda state: call(body, state))
+    require(operands, "expected an operand that selects the branch")
+    selector, *arguments = operands
+    names = attr("branches") if name.endswith("Case") else (attr("then_branch"), attr("else_branch"))
+
+    def calling(callee: ir.OpView) -> Callable[[], Values]:
+        return lambda: call(callee, arguments)
+
+    return structure.branch(CASE if name.endswith("Case") else IF, selector, [calling(function(n)) for n in names])

@@ -1,0 +1,43 @@
+"""From MLIR locations to the places that errors name."""
+
+import contextlib
+import linecache
+from collections.abc import Iterator
+
+from jaxlib.mlir import ir
+
+from tfgraph.errors import Error, Place
+
+
+def place(location: ir.Location) -> Place:
+    node = ""
+    while isinstance(location, ir.NameLoc | ir.CallSiteLoc | ir.FusedLoc):
+        if isinstance(location, ir.NameLoc):
+            node, location = node or location.name_str, location.child_loc
+        else:
+            location = location.callee if isinstance(location, ir.CallSiteLoc) else location.locations[0]
+    if not isinstance(location, ir.FileLineColLoc):
+        return Place(node=node)
+    file, line = location.filename, location.start_line
+    if file == "-":
+        file, lines = location.context.filename, location.context.lines
+        text = lines[line - 1] if 0 < line <= len(lines) else ""
+    else:  # A stored module may name any file, so only those that Python has already shown an interest in are read.
+        text = linecache.getline(file, line) if file in linecache.cache else ""
+    return Place(file, line, location.start_col, text.rstrip(), node)
+
+
+@contextlib.contextmanager
+def blaming(op: ir.OpView) -> Iterator[None]:
+    """Attributes any error raised inside to `op`."""
+    try:
+        yield
+    except Error as error:
+        raise blame(error, op) from None
+
+
+def blame(error: Error, op: ir.OpView) -> Error:
+    name = op.operation.name.removeprefix("tfg.")
+    if name == "graph_op" and isinstance(open_name := op.attributes.get("op"), ir.StringAttr):
+        name = open_name.value_bytes.decode(errors="replace").partition(",")[0]
+    return error.at(place(op.location), name)

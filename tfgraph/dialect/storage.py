@@ -1,0 +1,123 @@
+"""Programs as `.mlir` text and `.mlirbc` bytecode. `docs/formats.md` describes what is stored."""
+
+from __future__ import annotations
+
+import io
+import re
+
+import numpy as np
+from jaxlib.mlir import ir
+
+from tfgraph import files
+from tfgraph.dialect import attributes, dense
+from tfgraph.dialect.context import Context
+from tfgraph.dialect.locations import blaming, place
+from tfgraph.dialect.op import name_of
+from tfgraph.dialect.program import Program
+from tfgraph.errors import Error, Place, UnsupportedError, require
+from tfgraph.limits import limits
+
+FORMAT_VERSION = 1
+VERSION, GLOBAL, ASSET = "tfg.format_version", "tfg.global", "tfg.asset"
+BYTECODE_MAGIC = b"ML\xefR"
+_BYTECODE_VERSION = 6  # Of MLIR's container. Pinned, so that a newer jaxlib writes what an older one reads.
+_TOKEN = re.compile(rb'"[^"\\\n]*(?:\\.[^"\\\n]*)*"|//[^\n]*|->|[\[\](){}<>]')
+
+
+def parse(data: bytes, filename: str, first_line: int = 1) -> Program:
+    """Reads a stored program, without verifying it. `first_line` is where `data` begins in its file."""
+    context = Context()
+    if not data.startswith(BYTECODE_MAGIC):
+        text = "\n" * (first_line - 1) + files.decode_text(data)
+        data = text.encode("utf-8", "surrogateescape")
+        _check_text(data, filename)
+        context.lines = [line[:2000] for line in text.split("\n")]
+    context.filename = filename
+    try:
+        program = Program(ir.Module.parse(data, context))
+    except ir.MLIRError as error:
+        raise _parse_error(error, filename) from None
+    with program.editing():
+        _check_version(program.module.operation, filename)
+        _take_data(program)
+    return program
+
+
+def _check_text(data: bytes, filename: str) -> None:
+    if re.search(rb'^\s*(tfg\.(graph|func)\s|"tfg\.(graph|func)"\()', data, re.MULTILINE):
+        raise UnsupportedError(
+            f"{filename} is written in TensorFlow's internal dialect, which is also called tfg but is unrelated; "
+            "load the GraphDef or SavedModel that it came from"
+        )
+    depth = deepest = 0
+    for token in _TOKEN.finditer(data):  # MLIR's parser recurses, and would overflow the stack.
+        first = data[token.start()]
+        depth = max(0, depth + (first in b"[({<") - (first in b"])}>"))
+        deepest = max(deepest, depth)
+    limits.check("max_nesting", deepest, f"the depth of brackets in {filename}")
+
+
+def _parse_error(error: ir.MLIRError, filename: str) -> Error:
+    if not error.error_diagnostics:
+        return Error(f"{filename} is not valid MLIR")
+    first = error.error_diagnostics[0]
+    where = place(first.location)
+    return Error(first.message, where) if where.line else Error(f"{filename}: {first.message}", Place())
+
+
+def _check_version(module: ir.Operation, filename: str) -> None:
+    if VERSION in module.attributes:
+        version = attributes.decode(module.attributes[VERSION])
+        require(isinstance(version, int) and version >= 1, f"{filename}: {VERSION} must be a positive integer")
+        if version > FORMAT_VERSION:
+            raise UnsupportedError(
+                f"{filename} has format version {version}, and this tfgraph reads up to {FORMAT_VERSION}; upgrade tfgraph"
+            )
+
+
+def _take_data(program: Program) -> None:
+    for op in list(program.module.body.operations):
+        if (kind := name_of(op)) in (GLOBAL, ASSET):
+            with blaming(op):
+                attrs = {key: attributes.decode(value) for key, value in attributes.of(op).items()}
+                name, value = attrs.get("name"), attrs.get("value")
+                if not isinstance(name, str) or not isinstance(value, np.ndarray) or len(op.results):
+                    raise Error("expected a string 'name', a dense 'value' and no results")
+                require(
+                    name not in (program.globals if kind == GLOBAL else program.assets), f"'{name}' is defined twice"
+                )
+                if kind == GLOBAL:
+                    program.globals[name] = value
+                else:
+                    require(value.dtype == np.uint8, "the value of an asset must be a vector of ui8")
+                    program.assets[name] = value.tobytes()
+            op.erase()
+
+
+def to_text(program: Program, elide: int | None = None, locations: bool = False, data: bool = True) -> str:
+    """Prints a program. `elide` leaves out the elements of larger constants, and `data=False` all globals and assets."""
+    module = _self_contained(program, data)
+    return module.operation.get_asm(large_elements_limit=elide, enable_debug_info=locations, assume_verified=True)
+
+
+def to_bytecode(program: Program) -> bytes:
+    module, stream = _self_contained(program, True), io.BytesIO()
+    module.operation.write_bytecode(stream, _BYTECODE_VERSION)
+    return stream.getvalue()
+
+
+def _self_contained(program: Program, data: bool) -> ir.Module:
+    """A copy with the globals and assets in it. It has a context of its own, so that their memory goes with it."""
+    stream = io.BytesIO()
+    program.module.operation.write_bytecode(stream)
+    with Context(), ir.Location.unknown():
+        module = ir.Module.parse(stream.getvalue())
+        module.operation.attributes[VERSION] = attributes.encode(FORMAT_VERSION)
+        assets = {name: np.frombuffer(content, np.uint8) for name, content in program.assets.items()}
+        with ir.InsertionPoint.at_block_begin(module.body):
+            for kind, table in ((GLOBAL, program.globals), (ASSET, assets)) if data else ():
+                for name, value in table.items():
+                    ir.Operation.create(
+                        kind, attributes={"name": attributes.encode(name), "value": dense.encode(value)}
+                    )
+    return module

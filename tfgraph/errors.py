@@ -1,0 +1,64 @@
+"""The exceptions that tfgraph raises for faults in its input."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+from typing import Self
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where an op came from: a line of source, a node of a TensorFlow graph, or both."""
+
+    file: str = ""
+    line: int = 0
+    column: int = 0
+    text: str = ""
+    node: str = ""
+
+    def render(self, message: str) -> str:
+        if self.node:
+            message = f"node '{self.node}': {message}"
+        if not self.file:
+            return message
+        lines = [f"{self.file}:{self.line}:{self.column}: error: {message}"]
+        if self.text:
+            start = max(0, self.column - 100)  # A line that holds weights can be megabytes long.
+            indent = "".join(c if c == "\t" else " " for c in self.text[start : max(0, self.column - 1)])
+            lines += [self.text[start : start + 240], indent + "^"]
+        return "\n".join(lines)
+
+
+class Error(Exception):
+    """A fault in a model, a program or an input."""
+
+    def __init__(self, message: str, place: Place | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.place = place
+
+    def at(self, place: Place, op: str = "") -> Self:
+        """Attributes the error to an op, unless an inner one has claimed it already."""
+        if self.place is None:
+            self.place = place
+            self.message = f"{op}: {self.message}" if op else self.message
+        return self
+
+    def __str__(self) -> str:
+        return self.place.render(self.message) if self.place else self.message
+
+
+class UnsupportedError(Error):
+    """Valid input that tfgraph does not implement."""
+
+
+@functools.cache
+def also(builtin: type[Exception]) -> type[Error]:
+    """The subclass of `Error` that is also `builtin`, for faults at which Python itself would raise."""
+    return type(builtin.__name__, (Error, builtin), {"__module__": "tfgraph"})
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise Error(message)
