@@ -1,0 +1,1 @@
+"""Benchmarks. `python -m benchmarks` compares tfgraph with its peers on whole models."""

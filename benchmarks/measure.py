@@ -1,0 +1,134 @@
+"""Takes the measurements: call time, start-up and peak memory of each engine, and the machine's matmul peak."""
+
+import math
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from benchmarks import onnx_setup
+from benchmarks.timing import take_turns
+from benchmarks.worker import EngineError, Worker
+from benchmarks.workloads import Workload
+
+TURN_SECONDS = 0.06
+# Thread pools spin for a while after their last task, which would slow the engine whose turn comes next.
+PAUSE_SECONDS = 0.02
+# Their start-up and memory are not reported, so one process serves every workload and imports TensorFlow once.
+LONG_LIVED = ("xla", "tf2jax")
+
+
+@dataclass
+class Cell:
+    """One engine on one workload. Times are in seconds, and what was not measured is NaN."""
+
+    call: float = math.nan
+    cold_start: float = math.nan
+    warm_start: float = math.nan
+    peak_bytes: float = math.nan
+    error: str | None = None
+
+
+@dataclass
+class Row:
+    workload: Workload
+    cells: dict[str, Cell]
+
+    def __getitem__(self, engine: str) -> Cell:
+        cell = self.cells.get(engine)
+        return cell if cell and not cell.error else Cell()
+
+
+def measure(workloads: list[Workload], engines: list[str], rounds: int) -> Iterator[Row]:
+    for engine in {"tfgraph", "tensorflow"}.intersection(engines):
+        # Brings the engine's files into the page cache and compiles their bytecode, outside any timed start.
+        with closing(Worker(engine)) as worker, suppress(EngineError):
+            worker.ask("import_engine")
+    with closing(_Bench(engines, rounds)) as bench:
+        yield from map(bench.row, workloads)
+
+
+class _Bench:
+    """Keeps the long-lived workers from one row to the next."""
+
+    def __init__(self, engines: list[str], rounds: int) -> None:
+        self._engines = engines
+        self._rounds = rounds
+        self._kept: dict[str, Worker] = {}
+
+    def close(self) -> None:
+        for worker in self._kept.values():
+            worker.close()
+
+    def row(self, workload: Workload) -> Row:
+        cells = {engine: Cell() for engine in self._engines}
+        workers = {}
+        with ExitStack() as stack:
+            for engine, cell in cells.items():
+                try:
+                    workers[engine] = self._start(engine, workload, cell, stack)
+                except (EngineError, onnx_setup.SetupError) as error:
+                    cell.error = str(error)
+            timers = {engine: partial(_turn, worker, cells[engine]) for engine, worker in workers.items()}
+            for engine, seconds in take_turns(timers, self._rounds).items():
+                cells[engine].call = seconds
+        return Row(workload, cells)
+
+    def _start(self, engine: str, workload: Workload, cell: Cell, stack: ExitStack) -> Worker:
+        """Returns a worker that has given the right answer to the workload."""
+        if engine in LONG_LIVED:
+            if engine not in self._kept or not self._kept[engine].alive:
+                self._kept[engine] = Worker(engine)
+            _first_result(self._kept[engine], workload)
+            return self._kept[engine]
+
+        if engine == "onnxruntime":
+            onnx_setup.prepare(workload)
+            launch = partial(Worker, engine, onnx_setup.PYTHON)
+        else:
+            launch = partial(Worker, engine, TFGRAPH_CACHE_DIR=stack.enter_context(tempfile.TemporaryDirectory()))
+        worker = stack.enter_context(closing(launch()))
+        cell.cold_start = _first_result(worker, workload)
+        if engine == "tfgraph":
+            # The cold worker stays for the timed calls, so the peak memory includes compiling.
+            with closing(launch()) as second:
+                cell.warm_start = _first_result(second, workload)
+        return worker
+
+
+def _first_result(worker: Worker, workload: Workload) -> float:
+    """Checks the worker's first answer and returns the wait for it: for a new worker, the time since its launch."""
+    start = time.perf_counter()
+    worker.ask("first_result", str(workload.folder))
+    seconds = time.perf_counter() - start
+    if mismatch := worker.ask("mismatch"):
+        raise EngineError(f"wrong answer: {mismatch}")
+    return seconds
+
+
+def _turn(worker: Worker, cell: Cell) -> float:
+    time.sleep(PAUSE_SECONDS)
+    try:
+        seconds = float(worker.ask("time", TURN_SECONDS))
+        cell.peak_bytes = worker.ask("peak_bytes")
+    except EngineError as error:
+        cell.error = str(error)
+        return math.nan
+    return seconds
+
+
+def matmul_peak(size: int = 2048, repeats: int = 10) -> float:
+    """Returns the best float32 FLOP/s that NumPy's BLAS reaches on all cores."""
+    matrix = np.ones((size, size), np.float32)
+    left, product = matrix.copy(), matrix.copy()
+
+    def timer() -> float:
+        start = time.perf_counter()
+        np.matmul(left, matrix, out=product)
+        return time.perf_counter() - start
+
+    return 2 * size**3 / min(timer() for _ in range(repeats))
