@@ -11,10 +11,24 @@ from benchmarks.measure import matmul_peak, measure
 from benchmarks.timing import ROUNDS, format_seconds
 
 
+def regex(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"not a regular expression: {error}") from None
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
-    add("--only", default="", metavar="REGEX", help="the workloads to run, by name; 'b[0-9]+$' is the Keras models")
+    add("--only", type=regex, default="", metavar="REGEX", help="the workloads to run, by name")
+    add(
+        "--starts",
+        type=regex,
+        default=r"-b\d+$",
+        metavar="REGEX",
+        help="the workloads on which TensorFlow's start-up and memory are measured (default: the Keras models)",
+    )
     add("--engines", default=",".join(TITLES), metavar="A,B", help="default: %(default)s")
     add("--rounds", type=int, default=ROUNDS, help="turns that each engine takes (default: %(default)s)")
     add("--models", type=Path, default=workloads.PUBLIC_MODELS, metavar="DIR", help="a folder of further cases")
@@ -25,21 +39,17 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"unknown engine '{unknown[0]}'; choose from {', '.join(TITLES)}")
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
-    try:
-        re.compile(arguments.only)
-    except re.error as error:
-        parser.error(f"--only is not a regular expression: {error}")
     return arguments
 
 
 def main() -> None:
     arguments = parse_arguments()
-    selected = workloads.select(arguments.only, arguments.models.resolve())
+    selected = workloads.select(arguments.only.pattern, arguments.models.resolve())
     if not selected:
-        sys.exit(f"No workload's name matches '{arguments.only}'.")
+        sys.exit(f"No workload's name matches '{arguments.only.pattern}'.")
 
     rows = []
-    for row in measure(selected, arguments.engines, arguments.rounds):
+    for row in measure(selected, arguments.engines, arguments.rounds, arguments.starts):
         times = [f"{name} {'failed' if cell.error else format_seconds(cell.call)}" for name, cell in row.cells.items()]
         print(f"{row.workload.name}: {', '.join(times)}", file=sys.stderr)
         rows.append(row)

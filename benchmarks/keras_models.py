@@ -26,8 +26,13 @@ def transformer() -> keras.Model:
     x = embedding(tokens) + _position_code()
     for _ in range(4):
         x = layers.LayerNormalization()(x + layers.MultiHeadAttention(HEADS, WIDTH // HEADS)(x, x))
-        x = layers.LayerNormalization()(x + layers.Dense(WIDTH)(layers.Dense(4 * WIDTH, activation="gelu")(x)))
+        x = layers.LayerNormalization()(x + layers.Dense(WIDTH)(layers.Dense(4 * WIDTH, activation=_gelu)(x)))
     return keras.Model(tokens, x)
+
+
+def _gelu(x: tf.Tensor) -> tf.Tensor:
+    # Keras writes the same function with Erfc, which tf2onnx cannot convert.
+    return 0.5 * x * (1 + tf.math.erf(x * math.sqrt(0.5)))
 
 
 def _position_code() -> NDArray[np.float32]:

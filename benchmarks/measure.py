@@ -1,6 +1,7 @@
 """Takes the measurements: call time, start-up and peak memory of each engine, and the machine's matmul peak."""
 
 import math
+import re
 import tempfile
 import time
 from collections.abc import Iterator
@@ -18,8 +19,6 @@ from benchmarks.workloads import Workload
 TURN_SECONDS = 0.06
 # Thread pools spin for a while after their last task, which would slow the engine whose turn comes next.
 PAUSE_SECONDS = 0.02
-# Their start-up and memory are not reported, so one process serves every workload and imports TensorFlow once.
-LONG_LIVED = ("xla", "tf2jax")
 
 
 @dataclass
@@ -43,21 +42,23 @@ class Row:
         return cell if cell and not cell.error else Cell()
 
 
-def measure(workloads: list[Workload], engines: list[str], rounds: int) -> Iterator[Row]:
+def measure(workloads: list[Workload], engines: list[str], rounds: int, starts: re.Pattern[str]) -> Iterator[Row]:
+    """Yields a row for each workload. TensorFlow's start-up and memory are measured where `starts` matches."""
     for engine in {"tfgraph", "tensorflow"}.intersection(engines):
         # Brings the engine's files into the page cache and compiles their bytecode, outside any timed start.
         with closing(Worker(engine)) as worker, suppress(EngineError):
             worker.ask("import_engine")
-    with closing(_Bench(engines, rounds)) as bench:
+    with closing(_Bench(engines, rounds, starts)) as bench:
         yield from map(bench.row, workloads)
 
 
 class _Bench:
-    """Keeps the long-lived workers from one row to the next."""
+    """Importing TensorFlow takes seconds, so a worker whose start is not reported is kept from one row to the next."""
 
-    def __init__(self, engines: list[str], rounds: int) -> None:
+    def __init__(self, engines: list[str], rounds: int, starts: re.Pattern[str]) -> None:
         self._engines = engines
         self._rounds = rounds
+        self._starts = starts
         self._kept: dict[str, Worker] = {}
 
     def close(self) -> None:
@@ -80,7 +81,7 @@ class _Bench:
 
     def _start(self, engine: str, workload: Workload, cell: Cell, stack: ExitStack) -> Worker:
         """Returns a worker that has given the right answer to the workload."""
-        if engine in LONG_LIVED:
+        if engine in ("xla", "tf2jax") or (engine == "tensorflow" and not self._starts.search(workload.name)):
             if engine not in self._kept or not self._kept[engine].alive:
                 self._kept[engine] = Worker(engine)
             _first_result(self._kept[engine], workload)
@@ -114,7 +115,9 @@ def _turn(worker: Worker, cell: Cell) -> float:
     time.sleep(PAUSE_SECONDS)
     try:
         seconds = float(worker.ask("time", TURN_SECONDS))
-        cell.peak_bytes = worker.ask("peak_bytes")
+        # A kept worker's peak may belong to an earlier workload.
+        if not math.isnan(cell.cold_start):
+            cell.peak_bytes = worker.ask("peak_bytes")
     except EngineError as error:
         cell.error = str(error)
         return math.nan

@@ -14,8 +14,8 @@ v1 = tf.compat.v1
 
 
 def load(workload: Workload) -> Runner:
-    if workload.is_tf2:
-        return runner(workload, as_function(workload))
+    if serve := _signature(workload):
+        return runner(workload, serve)
     session, inputs, outputs = _open_session(workload)
     call = session.make_callable(outputs, inputs)
     return lambda feeds: dict(zip(workload.outputs, call(*feeds.values()), strict=True))
@@ -31,19 +31,29 @@ def runner(workload: Workload, function: Callable[..., Any]) -> Runner:
 
 def as_function(workload: Workload) -> Callable[..., Any]:
     """Returns the model as a traceable function from its inputs to the list of its outputs."""
-    if workload.is_tf2:
-        model = tf.saved_model.load(str(workload.model), tags=workload.tags)
-
-        def serve(*inputs: tf.Tensor) -> list[tf.Tensor]:
-            results = model.signatures[workload.signature](**dict(zip(workload.inputs, inputs, strict=True)))
-            return [results[name] for name in workload.outputs]
-
+    if serve := _signature(workload):
         return serve
-
     session, inputs, outputs = _open_session(workload)
     nodes = [name.partition(":")[0] for name in inputs + outputs]
     frozen = v1.graph_util.convert_variables_to_constants(session, session.graph_def, nodes)
     return lambda *values: tf.import_graph_def(frozen, dict(zip(inputs, values, strict=True)), outputs)
+
+
+def _signature(workload: Workload) -> Callable[..., Any] | None:
+    """Loads a TensorFlow 2 model, or returns None for one that needs a session."""
+    if not workload.is_tf2:
+        return None
+    try:
+        model = tf.saved_model.load(str(workload.model), tags=workload.tags)
+    except AttributeError:
+        # TensorFlow can no longer restore a Keras 2 optimizer's slots, though a session still reads the model.
+        return None
+
+    def serve(*inputs: tf.Tensor) -> list[tf.Tensor]:
+        results = model.signatures[workload.signature](**dict(zip(workload.inputs, inputs, strict=True)))
+        return [results[name] for name in workload.outputs]
+
+    return serve
 
 
 def _open_session(workload: Workload) -> tuple[Any, list[str], list[str]]:
@@ -58,10 +68,19 @@ def _open_session(workload: Workload) -> tuple[Any, list[str], list[str]]:
                 inputs = [signature.inputs[key].name for key in workload.inputs]
                 return session, inputs, [signature.outputs[key].name for key in workload.outputs]
         elif path.suffix == ".meta":
-            v1.train.import_meta_graph(str(path), clear_devices=True).restore(session, str(path.with_suffix("")))
+            saver = v1.train.import_meta_graph(_read_meta_graph(path), clear_devices=True)
+            saver.restore(session, str(path.with_suffix("")))
         else:
             tf.import_graph_def(_read_graph_def(path), name="")
     return session, workload.inputs, workload.outputs
+
+
+def _read_meta_graph(path: Path) -> Any:
+    meta_graph = v1.MetaGraphDef.FromString(path.read_bytes())
+    # Old files record shapes that today's TensorFlow infers otherwise, and then refuses.
+    for node in meta_graph.graph_def.node:
+        node.attr.pop("_output_shapes", None)
+    return meta_graph
 
 
 def _read_graph_def(path: Path) -> Any:

@@ -12,7 +12,9 @@ from benchmarks.workloads import Arrays, Workload
 
 def load(workload: Workload) -> Runner:
     examples = list(workload.feeds().values())
-    function, weights = tf2jax.convert(tf.function(as_function(workload), autograph=False), *examples)
+    # Inference needs no gradients, and converting swish's fails.
+    with tf2jax.override_config("convert_custom_gradient", False):
+        function, weights = tf2jax.convert(tf.function(as_function(workload), autograph=False), *examples)
     weights = jax.device_put(weights)
     call = jax.jit(lambda weights, *inputs: function(weights, *inputs)[0])
 
