@@ -1,0 +1,286 @@
+"""Translates the nodes of one graph or function, in order, into the ops of a function's body.
+
+Control edges become op order. One that starts behind a Switch or an Enter also decides whether and how often its
+target runs, so it is written down as a `tfg.After` for `--tfg-functionalize` to read.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from jaxlib.mlir import ir
+
+from tfgraph.dialect import OPS, DType, Effect, Node, attributes, constant, dtypes, functional, structure
+from tfgraph.dialect.op import CASE
+from tfgraph.dialect.types import type_of
+from tfgraph.errors import Error, Place, UnsupportedError, require
+from tfgraph.importer import ops, references, schema, values
+from tfgraph.importer.graph import MERGES, NEXT_ITERATIONS, Graph, Tensor, port_dtypes
+from tfgraph.importer.references import Reference
+from tfgraph.importer.resources import key_of
+from tfgraph.importer.schema import Message
+from tfgraph.importer.state import State
+from tfgraph.limits import limits
+
+Value = ir.Value | Reference
+_DATAFLOW = ("Switch", "Merge", "Enter", "Exit", "NextIteration", "Identity")
+_RENAMED = {f"Ref{name}": name for name in _DATAFLOW} | {"PlaceholderV2": "Placeholder", "HostConst": "Const"}
+
+
+class Body:
+    """`fed` gives the tensors that are not computed; a callable builds one when it is first needed."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        order: Sequence[str],
+        fed: Mapping[Tensor, ir.Value | Callable[[], ir.Value]],
+        state: State,
+        functions: Mapping[Graph, ir.OpView],
+    ) -> None:
+        self.graph, self.order, self.fed, self.state, self.functions = graph, order, fed, state, functions
+        self.results: dict[str, Sequence[Value]] = {}
+        self.tokens: dict[
+            str, ir.Value
+        ] = {}  # For each node behind a Switch or an Enter: a value that lives if it ran.
+        self.previous: dict[str, list[ir.Value]] = {}  # The back edges that wait for each NextIteration.
+        self.settled: dict[Any, Node] = {}
+        used = {graph.nodes[name].op for name in order}
+        # Identity, Switch and Enter share the variable's buffer, so whoever reads them later sees it updated.
+        self.aliasing = {"RefIdentity", "RefSwitch", "RefEnter"} | {
+            op for op in ("Switch", "Enter") if f"Ref{op}" in used
+        }
+        self.aliasing |= {"Identity"} if any(map(references.twin, used)) else set()
+
+    def translate(self) -> None:
+        for name in self.order:
+            node = self.graph.nodes[name]
+            try:
+                with ir.Location.name(self.graph.label(name)):
+                    self._node(name, node)
+            except Error as error:
+                raise error.at(Place(node=self.graph.label(name)), node.op) from None
+
+    def value(self, tensor: Tensor) -> ir.Value:
+        return _read(self._lookup(tensor))
+
+    def _lookup(self, tensor: Tensor) -> Value:
+        if (fed := self.fed.get(tensor)) is not None:
+            return fed() if callable(fed) else fed
+        results = self.results[tensor.node]
+        if tensor.position >= len(results):
+            op = self.graph.nodes[tensor.node].op
+            raise Error(f"there is no tensor '{tensor.node}:{tensor.position}': {op} has {len(results)} result(s)")
+        return results[tensor.position]
+
+    def _node(self, name: str, node: Message) -> None:
+        op, (data, control) = node.op, self.graph.edges(name)
+        tokens = self.tokens
+        guarded = _RENAMED.get(op, op) in ("Switch", "Enter") or bool(
+            tokens and any(source in tokens for source in self.graph.sources(name, self.fed))
+        )
+        gates = [tokens[source] for source in control if source in tokens] if op not in MERGES else []
+        operands = self._operands(name, node, data)
+        if op in ("NoOp", "ControlTrigger"):
+            self.results[name] = []
+            if gates and op == "NoOp":
+                tokens[name] = _after(gates[0], gates[1:])
+            return
+        inputs = [_handle(operand) for operand in operands] + gates
+        if guarded and inputs and (self.graph.is_call(op) or not (operands or self._is_pure(op))):
+            # A region keeps together the ops that a call is inlined into, and holds back an op with no operand to gate.
+            selector = _after(constant(0, dtypes.int32).ir, inputs)
+            results: Sequence[Value] = structure.branch(CASE, selector, [lambda: self._plain(name, node, operands)])
+        elif operands:
+            results = self._build(name, node, [_gated(operands[0], gates), *operands[1:]])
+        else:
+            results = [_gated(result, gates) for result in self._build(name, node, [])]
+        if guarded and inputs:
+            has_token = results and _RENAMED.get(op, op) != "Switch" and not references.twin(op)
+            tokens[name] = _handle(results[0]) if has_token else _after(inputs[0], inputs[1:])
+            results = [_gated(r, inputs) if isinstance(r, Reference) and references.twin(op) else r for r in results]
+        self.results[name] = results
+        for previous in self.previous.pop(name, ()):
+            ops.named("BackEdge", [_read(results[0]), previous])
+
+    def _plain(self, name: str, node: Message, operands: Sequence[Value]) -> list[ir.Value]:
+        return [_read(result) for result in self._build(name, node, operands)]
+
+    def _is_pure(self, op: str) -> bool:
+        op = references.twin(op) or _RENAMED.get(op, op)
+        return op in references.VARIABLES or (op in OPS and OPS[op].effect is Effect.NONE)
+
+    def _operands(self, name: str, node: Message, data: Sequence[Tensor]) -> list[Value]:
+        if node.op not in MERGES:
+            return [self._lookup(tensor) for tensor in data]
+        operands = []
+        for tensor in data:
+            if tensor not in self.fed and self.graph.nodes[tensor.node].op in NEXT_ITERATIONS:
+                operands += ops.named("Previous", [], dtype=self.graph.attr(node, "T"))
+                if tensor.node in self.results:
+                    ops.named("BackEdge", [self.value(tensor), operands[-1]])
+                else:
+                    self.previous.setdefault(tensor.node, []).append(operands[-1])
+            else:
+                operands.append(self.value(tensor))
+        return list(operands)
+
+    def _build(self, name: str, node: Message, operands: Sequence[Value]) -> Sequence[Value]:
+        op, stored = node.op, self.graph.attrs(node)
+        if self.graph.is_call(op):
+            return self._call(node, list(map(_read, operands)))
+        if op in ("Const", "HostConst") and not operands:
+            return [self._constant(name, node, stored)]
+        if op in references.VARIABLES:
+            require(not operands, f"expected no inputs, found {len(operands)}")
+            return [self._variable(name, node)]
+        if twin := references.twin(op):
+            return self._on_reference(name, node, twin, operands)
+        if _RENAMED.get(op, op) in _DATAFLOW and operands:
+            first = operands[0]
+            is_loop_variable = op.endswith("Enter") and self.graph.attr(node, "is_constant") is not True
+            if isinstance(first, Reference) and op in self.aliasing and not is_loop_variable:
+                stored.pop("T", None)
+                handles = self._op(name, node, _RENAMED.get(op, op), [first.handle, *map(_read, operands[1:])], stored)
+                return [Reference(handle, first.dtype) for handle in handles]
+            if not isinstance(first, Reference) and type_of(first).dtype is dtypes.resource:
+                stored.pop("T", None)  # The handle of an old table was a string.
+        return self._op(name, node, _RENAMED.get(op, op), list(map(_read, operands)), stored)
+
+    def _op(
+        self, name: str, node: Message, op: str, operands: list[ir.Value], stored: dict[str, Message]
+    ) -> list[ir.Value]:
+        declared = self.graph.library.signature(op)
+        if op not in OPS or declared is None:
+            if declared and op != node.op:
+                results = [d for port in declared.results for d in port_dtypes(port, declared, self.graph.attrs(node))]
+            else:
+                found = self.graph.result_dtypes(name)
+                results = self._guessed_results(name) if found is None else found
+            return ops.undeclared(op, operands, stored, declared, results, node.device)
+        found_dtypes = tuple([type_of(value).dtype for value in operands])
+        resource = key_of(self.graph, name) if "shared_name" in declared.attrs else None
+        key = (op, found_dtypes, resource, *stored, *[value.SerializeToString() for value in stored.values()])
+        if (settled := self.settled.get(key)) is None:
+            attrs = ops.keywords(declared, stored)
+            for attr, callees in self.graph.callees(node).items():
+                symbols = [structure.symbol(self.functions[callee]) for callee in callees]
+                attrs[attr] = symbols[0] if stored[attr].HasField("func") else symbols
+            if resource:
+                attrs.pop("container", None)
+                attrs["shared_name"] = self.state.shared_name(resource)
+            settled = self.settled[key] = ops.settle(op, found_dtypes, attrs)
+        return ops.create(settled, operands, node.device)
+
+    def _constant(self, name: str, node: Message, stored: Mapping[str, Message]) -> ir.Value:
+        require("value" in stored and stored["value"].HasField("tensor"), "missing attribute 'value'")
+        proto = stored["value"].tensor
+        dtype = values.dtype(proto.dtype)
+        require(
+            self.graph.attr(node, "dtype", dtype) is dtype, f"the attribute 'dtype' differs from the value's {dtype}"
+        )
+        value = self.state.constant(self.graph.label(name), values.tensor(proto), dtype)
+        if node.device:
+            value.owner.attributes["__device"] = attributes.encode(node.device)
+        return value
+
+    def _variable(self, name: str, node: Message) -> Value:
+        dtype, shape = self.graph.attr(node, "dtype"), node.attr.get("shape")
+        require(isinstance(dtype, DType), "missing attribute 'dtype'")
+        dims = values.shape(shape.shape) if shape is not None and shape.HasField("shape") else None
+        if (node.op == "Variable" and not dims) or (node.op != "VarHandleOp" and name in self._reshaped):
+            dims = None  # The first Variable op could not tell a scalar from an unknown shape.
+        key = key_of(self.graph, name)
+        assert key
+        settled = ops.settle("VarHandleOp", [], self.state.variable(key, dtype, dims))
+        (handle,) = ops.create(settled, [], node.device)
+        return handle if node.op == "VarHandleOp" else Reference(handle, dtype)
+
+    @functools.cached_property
+    def _reshaped(self) -> set[str]:
+        """The reference variables that an Assign may give a new shape."""
+        assigns = [node for node in self.graph.nodes.values() if node.op == "Assign" and node.input]
+        names = {node.input[0] for node in assigns if self.graph.attr(node, "validate_shape") is False}
+        found = set()
+        for name in names:
+            while (name := name.partition(":")[0]) not in found and name in self.graph.nodes:
+                found.add(name)
+                name = next(iter(self.graph.nodes[name].input), name)
+        return found
+
+    def _on_reference(self, name: str, node: Message, twin: str, operands: Sequence[Value]) -> Sequence[Value]:
+        own, other = self.graph.library.signature(node.op), self.graph.library.signature(twin)
+        assert own and other
+        require(len(operands) == len(own.operands), f"expected {len(own.operands)} inputs, found {len(operands)}")
+        inputs = []
+        for port, operand in zip(own.operands, operands):
+            if port.is_ref and not isinstance(operand, Reference) and type_of(operand).dtype is not dtypes.resource:
+                raise UnsupportedError(f"'{port.name}' must be a variable, not a fed, merged or loop-carried value")
+            inputs.append(_handle(operand) if port.is_ref else _read(operand))
+        stored = self.graph.attrs(node)
+        if "dtype" in other.attrs and "T" in stored:
+            stored["dtype"] = stored["T"]
+        if node.op == "Assign" and "validate_shape" not in stored:  # The two ops have opposite defaults.
+            stored["validate_shape"] = schema.new("AttrValue", b=True)
+        kept = {attr.stored_name for attr in other.attrs.values()}
+        results = self._op(name, node, twin, inputs, {key: value for key, value in stored.items() if key in kept})
+        return operands[:1] if own.results and not other.results else results
+
+    def _call(self, node: Message, operands: list[ir.Value]) -> list[ir.Value]:
+        callees = self.graph.callees(node)
+        functions = {
+            structure.symbol(self.functions[g]): self.functions[g] for graphs in callees.values() for g in graphs
+        }
+        symbols = {attr: [structure.symbol(self.functions[g]) for g in graphs] for attr, graphs in callees.items()}
+        attrs = {attr: names if attr == "branches" else names[0] for attr, names in symbols.items()}
+        op = node.op if node.op in functional.NAMES else "PartitionedCall"  # Batching changes no answer.
+        selectors = op.endswith(("If", "Case"))
+        for graph in (graph for graphs in callees.values() for graph in graphs):
+            found = [type_of(value).dtype for value in operands[selectors:]]
+            require(found == graph.argument_dtypes, f"'{graph.name}' takes {graph.argument_dtypes}, found {found}")
+        return functional.build(op, operands, attrs, functions.__getitem__)
+
+    def _guessed_results(self, name: str) -> list[DType]:
+        """An op of which nothing is known has the results that its users expect."""
+        used = self._expected.get(name, {})
+        limits.check("max_nodes", max(used, default=0), "the number of results")
+        return [used.get(position) or dtypes.float32 for position in range(max(used, default=0) + 1)]
+
+    @functools.cached_property
+    def _expected(self) -> dict[str, dict[int, DType | None]]:
+        return expected_dtypes(self.graph, self.order)
+
+
+def expected_dtypes(graph: Graph, users: Sequence[str]) -> dict[str, dict[int, DType | None]]:
+    """For each tensor that is used, by node and position, the dtype that a user's attributes give it."""
+    uses: list[tuple[Tensor, DType | None]] = []
+    for name in users:
+        declared, attrs = graph.library.signature(graph.nodes[name].op), graph.attrs(graph.nodes[name])
+        with graph.blaming(name):
+            wanted = [d for port in declared.operands for d in port_dtypes(port, declared, attrs)] if declared else []
+        uses += [(tensor, wanted[i] if i < len(wanted) else None) for i, tensor in enumerate(graph.edges(name).data)]
+    if graph.function is not None:
+        uses += zip(graph.returned(), graph.returned_dtypes())
+    found: dict[str, dict[int, DType | None]] = {}
+    for tensor, dtype in uses:
+        known = found.setdefault(tensor.node, {})
+        known[tensor.position] = known.get(tensor.position) or dtype
+    return found
+
+
+def _handle(value: Value) -> ir.Value:
+    return value.handle if isinstance(value, Reference) else value
+
+
+def _read(value: Value) -> ir.Value:
+    return ops.named("ReadVariableOp", [value.handle], dtype=value.dtype)[0] if isinstance(value, Reference) else value
+
+
+def _after(value: ir.Value, gates: Sequence[ir.Value]) -> ir.Value:
+    return ops.named("After", [value, *gates])[0] if gates else value
+
+
+def _gated(value: Value, gates: Sequence[ir.Value]) -> Value:
+    return value._replace(handle=_after(value.handle, gates)) if isinstance(value, Reference) else _after(value, gates)

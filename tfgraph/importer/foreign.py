@@ -1,0 +1,64 @@
+"""Files that people take for a TensorFlow graph, with what each really is and what to do about it."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from tfgraph.errors import Error, UnsupportedError, require
+from tfgraph.importer import schema
+
+_EXPORT = "load it in Keras, call model.export(FOLDER), and give that folder"
+_ORIGINAL = "give the SavedModel or GraphDef that it was converted from"
+KERAS = f"a Keras model, which holds layers and not a graph; {_EXPORT}"
+
+_STAND_INS = {
+    rb"version https://git-lfs": "a Git LFS pointer, not the file itself; fetch it with 'git lfs pull'",
+    rb"(\.\./)*\.git/annex/|/annex/objects/": "a git-annex pointer, not the file itself; fetch it with 'git annex get'",
+    rb"(?i)\s*<(!doctype html|html|\?xml)": "a web page or XML, not a model; if it was downloaded, fetch the raw file",
+}
+_OTHER_MODELS = {
+    rb"\x89HDF\r\n": f"an HDF5 file, probably {KERAS}",
+    rb"PK\3\4.*(config\.json|model\.weights\.h5)": KERAS,
+    rb"PK\3\4.*data\.pkl": "a PyTorch model, and tfgraph reads TensorFlow's",
+    rb"....TFL3": f"a TensorFlow Lite model; {_ORIGINAL}",
+    rb'\s*\{.*"(modelTopology|weightsManifest)"': f"a TensorFlow.js model; {_ORIGINAL}",
+    rb'\s*\{.*"class_name"': f"the configuration of {KERAS}",
+    rb"\n.{0,200}_tf_keras_": "the Keras metadata of a SavedModel; give the folder that holds it",
+}
+_OTHER_FILES = {
+    rb"PK\3\4": "a ZIP archive; unpack it, and give the model inside",
+    rb"\x1f\x8b|BZh\d|\xfd7zXZ|\x28\xb5\x2f\xfd|.{257}ustar": "an archive; unpack it, and give the model inside",
+    rb"\x80[\2-\5]": "a Python pickle, which tfgraph never loads",
+    rb"\x93NUMPY": "a NumPy array, not a model",
+    rb'.{8}\{"': "a safetensors file, which holds weights but no graph",
+    rb"\s*[{\[]": "JSON, not a model",
+}
+
+
+def refuse_stand_in(path: Path, data: bytes) -> None:
+    """Refuses what is left where a download or a checkout did not bring the real file."""
+    require(data, f"{path} is empty")
+    _refuse(path, data[:256], _STAND_INS, Error)
+
+
+def refuse(path: Path, data: bytes) -> None:
+    """Says what a file that did not parse is, if that can be told."""
+    _refuse(path, data[:4096] + data[-4096:], _OTHER_MODELS, UnsupportedError)
+    if _is_onnx(data):
+        raise UnsupportedError(f"{path} is an ONNX model; run it with ONNX Runtime, or {_ORIGINAL}")
+    _refuse(path, data[:4096], _OTHER_FILES, Error)
+
+
+def _refuse(path: Path, data: bytes, kinds: dict[bytes, str], error: type[Error]) -> None:
+    for pattern, what in kinds.items():
+        if re.match(pattern, data, re.DOTALL):
+            raise error(f"{path} is {what}")
+
+
+def _is_onnx(data: bytes) -> bool:
+    try:
+        model = schema.decode("OnnxModel", data, "")
+    except Error:
+        return False
+    return bool(model.ir_version and model.graph)

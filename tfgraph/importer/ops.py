@@ -1,0 +1,88 @@
+"""One NodeDef to one op: in named form if the op is declared, and as a `tfg.graph_op` if it is not."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from jaxlib.mlir import ir
+
+from tfgraph.dialect import OPS, DType, Node, TensorType, attributes, builder, open_form
+from tfgraph.dialect.signature import REQUIRED, Signature
+from tfgraph.dialect.types import type_of
+from tfgraph.errors import Error, UnsupportedError, require
+from tfgraph.importer import values
+from tfgraph.importer.schema import Message
+
+
+def keywords(declared: Signature, stored: Mapping[str, Message]) -> dict[str, Any]:
+    """A node's attributes by their names in the dialect.
+
+    A newer TensorFlow writes the attributes that it has added even if they are switched off. Those are harmless.
+    """
+    names = {attr.stored_name: name for name, attr in declared.attrs.items()}
+    found = {}
+    for name, proto in stored.items():
+        try:
+            value = values.attribute(proto)
+        except Error as error:
+            raise type(error)(f"attribute '{name}': {error.message}") from None
+        if name in names:
+            found[names[name]] = value
+        elif not isinstance(value, int | float | bytes | tuple) or value:
+            raise UnsupportedError(f"unknown attribute '{name}'; the attributes are: {', '.join(names) or 'none'}")
+    return found
+
+
+def settle(name: str, operands: Sequence[DType], attrs: Mapping[str, Any]) -> Node:
+    """Checks a declared op, and keeps only the attributes that neither its operands nor its defaults imply."""
+    declared = OPS[name].signature
+    counts = {
+        port.count: declared.attrs[port.count].default for port in declared.operands if port.count in declared.attrs
+    }
+    stripped = {count: default for count, default in counts.items() if default is not REQUIRED and len(counts) > 1}
+    node = Node(OPS[name], operands, stripped | dict(attrs))
+    implied = set(counts)
+    implied |= {
+        p.type for p in declared.operands if isinstance(p.type, str) and (not p.count or operands[node.slots[p.name]])
+    }
+    node.attrs = {
+        key: value
+        for key, value in node.attrs.items()
+        if key not in implied
+        and (declared.attrs[key].kind.endswith(("tensor", "tensor]")) or value != declared.attrs[key].default)
+    }
+    return node
+
+
+def create(node: Node, operands: Sequence[ir.Value], device: str = "") -> list[ir.Value]:
+    """Shapes are left to inference, so that an op which could never work does no harm in a branch that is not taken."""
+    results = [TensorType(dtype, None) for dtype in node.result_dtypes]
+    return builder.create(node, operands, results, {"__device": device} if device else None)
+
+
+def named(name: str, operands: Sequence[ir.Value], /, **attrs: Any) -> list[ir.Value]:
+    return create(settle(name, [type_of(value).dtype for value in operands], attrs), operands)
+
+
+def undeclared(
+    name: str,
+    operands: Sequence[ir.Value],
+    stored: Mapping[str, Message],
+    declared: Signature | None,
+    results: Sequence[DType],
+    device: str,
+) -> list[ir.Value]:
+    require(re.fullmatch(r"[\w>.-]+", name), f"{name!r} is not the name of an op")
+    known = {attr.stored_name: attr for attr in declared.attrs.values()} if declared else {}
+    attrs = {"__device": attributes.encode(device)} if device else {}
+    for key, proto in stored.items():
+        kind = "shape" if proto.HasField("shape") else "list[shape]" if proto.list.shape else ""
+        with contextlib.suppress(UnsupportedError):  # The op is refused as a whole, which says more.
+            if key:
+                attrs[known[key].name if key in known else key] = attributes.encode(values.attribute(proto), kind)
+    attrs["op"] = attributes.encode(name)
+    types = [TensorType(dtype, None).to_mlir() for dtype in results]
+    return list(ir.Operation.create(open_form.NAME, types, list(operands), attrs).results)

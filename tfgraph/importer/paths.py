@@ -1,0 +1,115 @@
+"""From the path that a user gives to the file that holds the graph, and to the files that go with it."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from tfgraph import files
+from tfgraph.errors import Error, UnsupportedError, require
+from tfgraph.importer import checkpoint, foreign
+
+_CHECKPOINT_PART = re.compile(r"\.(index|data-\d+-of-\d+)$", re.IGNORECASE)
+_GRAPH_SUFFIXES = (".pb", ".pbtxt", ".meta", ".mlir", ".mlirbc")
+
+
+def graph_file(given: files.PathLike) -> Path:
+    try:
+        require(str(given), "the model's path is empty")
+        path = Path(given)
+        return _graph_file(path if path.exists() else path.expanduser())
+    except OSError as error:
+        raise Error(f"cannot read {given}: {error.strerror}") from None
+    except (TypeError, ValueError, RuntimeError):
+        raise Error(f"expected the path of a model, found {str(given)[:60]!r}") from None
+
+
+def _graph_file(path: Path) -> Path:
+    if path.is_dir():
+        return _in_folder(path)
+    require(not path.is_char_device() and not path.is_block_device(), f"{path} is a device, not a model")
+    if path.name == "checkpoint" and _latest(path.parent):
+        return _in_folder(path.parent)
+    prefix = path.with_name(_CHECKPOINT_PART.sub("", path.name) or path.name)
+    if path.exists() and prefix == path:
+        return meta_graph_of(path) or path
+    if found := meta_graph_of(prefix):
+        return found
+    if checkpoint.parts(prefix):
+        if prefix.parent.name == "variables" and (found := _saved_model(prefix.parent.parent)):
+            return found
+        raise no_graph(prefix)
+    require(path.exists(), f"cannot read {path}: No such file or directory")
+    return path
+
+
+def no_graph(prefix: Path) -> Error:
+    return Error(
+        f"{prefix} is a checkpoint, which holds variables but no graph, and there is no {prefix.name}.meta beside it; "
+        "export a SavedModel from the program that wrote it"
+    )
+
+
+def meta_graph_of(prefix: Path) -> Path | None:
+    return next((path for end in (".meta", ".META") if (path := Path(f"{prefix}{end}")).is_file()), None)
+
+
+def _saved_model(folder: Path) -> Path | None:
+    names = {path.name.lower(): path for path in folder.iterdir()}
+    return names.get("saved_model.pb") or names.get("saved_model.pbtxt")
+
+
+def _in_folder(folder: Path) -> Path:
+    if found := _saved_model(folder):
+        return found
+    if (latest := _latest(folder)) and (found := meta_graph_of(latest)):
+        return found
+    children = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    models = [path for path in children if path.is_dir() and path.name.isdecimal() and _saved_model(path)]
+    models = models or [path for path in children if path.suffix.lower() in _GRAPH_SUFFIXES and path.is_file()]
+    models = [path for path in models if path.name not in ("keras_metadata.pb", "fingerprint.pb")]
+    if len(models) == 1:
+        return _in_folder(models[0]) if models[0].is_dir() else models[0]
+    require(not models, f"{folder} holds several models; give one of them: {_some(models)}")
+    if latest:
+        raise no_graph(latest)
+    if (folder / "model.weights.h5").exists():
+        raise UnsupportedError(f"{folder} is {foreign.KERAS}")
+    raise Error(f"{folder} has no saved_model.pb or other model file; it holds {_some(children) or 'nothing'}")
+
+
+def _some(paths: list[Path]) -> str:
+    return ", ".join([path.name for path in paths[:8]] + ["..."] * (len(paths) > 8))
+
+
+def _latest(folder: Path) -> Path | None:
+    """The prefix that a training run's `checkpoint` file names. Its folder is ignored, as the run has often moved."""
+    state = folder / "checkpoint"
+    text = files.decode_text(files.read_bytes(state)) if state.is_file() else ""
+    found = re.search(r'^model_checkpoint_path:\s*"(?:.*(?:/|\\\\))?(\w[^"/\0]{0,200})"', text, re.MULTILINE)
+    return folder / found[1] if found else None
+
+
+def checkpoint_of(meta_graph: Path) -> Path:
+    """The checkpoint of the same name. Where only the first save wrote the graph, it is the latest numbered one."""
+    prefix = meta_graph.with_suffix("") if meta_graph.suffix.lower() in (".meta", ".pb", ".pbtxt") else meta_graph
+    if any(path != meta_graph for path in checkpoint.parts(prefix)):
+        return prefix
+    numbered = re.compile(re.escape(prefix.name) + r"(\.ckpt)?(-\d+)?")
+    others = [path.with_suffix("") for path in prefix.parent.glob("*.index") if numbered.fullmatch(path.stem)]
+    latest = _latest(prefix.parent)
+    return latest if latest and latest in others else others[0] if len(others) == 1 else prefix
+
+
+def asset(saved_model: Path, name: str) -> Path:
+    """An asset's file. A link may lead to where saved_model.pb's own link does, as in a cache of downloads."""
+    folder = saved_model.parent
+    try:
+        path = (folder / "assets" / name).resolve()
+        inside = path.is_relative_to(folder.resolve()) or (
+            saved_model.is_symlink() and path.parent == saved_model.resolve().parent and ".." not in name
+        )
+    except (OSError, ValueError, RuntimeError):
+        inside = False
+    require(inside, f"the asset path {name!r} leaves the model's folder {folder}")
+    return path

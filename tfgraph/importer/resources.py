@@ -1,0 +1,237 @@
+"""Which variable or table a tensor stands for, and what the saver and the init op do to each."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from tfgraph.dialect import dtypes, functional
+from tfgraph.errors import Error, require
+from tfgraph.importer import references, schema, values
+from tfgraph.importer.graph import PLACEHOLDERS, Graph, Tensor, split_name
+from tfgraph.importer.model_file import Kind
+from tfgraph.importer.schema import Message
+from tfgraph.limits import limits
+
+_ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"  # The shared_name that means "share with nothing".
+_FORWARDING = ("Identity", "Switch", "Enter", "RefIdentity", "RefSwitch", "RefEnter")
+_INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op", "table_initializer")
+
+
+class Key(NamedTuple):
+    """Handles with equal keys lead to the same state."""
+
+    is_variable: bool
+    container: str
+    name: str
+
+
+class Saved(NamedTuple):
+    """A tensor in the checkpoint, or the slice of one that `spec` selects."""
+
+    name: str
+    spec: str = ""
+    reshaped: bool = False
+
+
+class SavedTable(NamedTuple):
+    handle: Tensor
+    keys: Saved
+    values: Saved
+
+
+def key_of(graph: Graph, name: str) -> Key | None:
+    """The key of the resource that a node creates, if it creates one."""
+    node = graph.nodes[name]
+    is_variable = node.op in references.VARIABLES
+    if not is_variable:
+        known = graph.library.signature(references.twin(node.op) or node.op)
+        if not (known and "shared_name" in known.attrs and known.results and known.results[0].type is dtypes.resource):
+            return None
+    container, shared = (_text(graph.attr(node, attr, b"")) for attr in ("container", "shared_name"))
+    private = name if graph.attr(node, "use_node_name_sharing") is True else graph.label(name)
+    return Key(is_variable, container, private if shared in ("", _ANONYMOUS) else shared)
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, bytes):
+        raise Error(f"expected a string, found {str(value)[:60]}")
+    return value.decode(errors="replace")
+
+
+class _Site(NamedTuple):
+    graph: Graph
+    tensor: Tensor
+
+
+def _origin(graph: Graph, tensor: Tensor, arguments: tuple[_Site, ...] = ()) -> _Site:
+    """Where a tensor comes from, past the nodes that only hand it on."""
+    for _ in range(len(graph.nodes) + 1):
+        if not tensor.node:
+            require(tensor.position < len(arguments), f"the function '{graph.name}' is given too few arguments")
+            return arguments[tensor.position]
+        data = graph.edges(tensor.node).data
+        if graph.nodes[tensor.node].op not in _FORWARDING or not data:
+            return _Site(graph, tensor)
+        tensor = data[0]
+    raise Error(f"the graph has a cycle through '{graph.label(tensor.node)}'")
+
+
+class Resources:
+    """
+    variables: where each variable's value is in the checkpoint; None if the saver computes it in some other way.
+    tables: the tables whose contents are in the checkpoint.
+    """
+
+    def __init__(self, graph: Graph, meta_graph: Message, kind: Kind) -> None:
+        self.graph, self.meta_graph, self.kind = graph, meta_graph, kind
+        self.variables: dict[Key, Saved | None] = {}
+        self.tables: list[SavedTable] = []
+        self._created: dict[Graph, set[Key]] = {}
+        if restore := meta_graph.saver_def.restore_op_name:
+            self._follow_saver(self._node(restore, "saver's restore op"))
+        elif kind is not Kind.GRAPH_DEF:
+            self._assume_default_saver()
+
+    def _node(self, text: str, what: str) -> str:
+        name = split_name(text)[0]
+        require(name in self.graph.nodes, f"the {what} '{text}' is not in the graph")
+        return name
+
+    def _follow_saver(self, restore: str) -> None:
+        """TensorFlow 2 restores inside functions, so each is followed with the origins of its arguments."""
+        pending: list[tuple[Graph, list[str], tuple[_Site, ...], int]] = [(self.graph, [restore], (), 0)]
+        seen = set()
+        while pending:
+            graph, roots, arguments, depth = pending.pop()
+            limits.check("max_nesting", depth, "the depth of calls in the saver")
+            restored: dict[_Site, list[Saved]] = {}
+            for name in sorted(graph.ancestors(roots), key=graph.position.__getitem__):
+                node = graph.nodes[name]
+                op = references.twin(node.op) or node.op
+                is_call = op in graph.library.functions or (op in functional.NAMES and op.endswith("Call"))
+                if not is_call and op not in ("AssignVariableOp", "LookupTableImportV2"):
+                    continue
+                with graph.blaming(name):
+                    sites = tuple(_origin(graph, tensor, arguments) for tensor in graph.edges(name).data)
+                    if not is_call:
+                        self._record(op, sites, [_saved(site, restored) for site in sites[1:]])
+                    for callee in graph.callees(node).get("f", ()) if is_call else ():
+                        if (callee, sites) not in seen:
+                            seen.add((callee, sites))
+                            pending.append((callee, list(callee.nodes), sites, depth + 1))
+
+    def _record(self, op: str, sites: tuple[_Site, ...], saved: list[Saved | None]) -> None:
+        require(len(sites) == (2 if op == "AssignVariableOp" else 3), f"found {len(sites)} inputs")
+        graph, handle = sites[0]
+        if op == "AssignVariableOp":
+            self.variables |= dict.fromkeys(self._keys(graph, [handle.node]), saved[0])
+        elif graph is self.graph and saved[0] and saved[1]:
+            self.tables.append(SavedTable(handle, saved[0], saved[1]))
+
+    def _assume_default_saver(self) -> None:
+        """With no saver in the file, TensorFlow makes one for the variables in the collection."""
+        collection = self.meta_graph.collection_def.get("variables")
+        for data in collection.bytes_list.value if collection else ():
+            variable = schema.decode("VariableDef", data, "the collection of variables")
+            name, part = split_name(variable.variable_name)[0], variable.save_slice_info_def
+            extents = ":".join(f"{start},{size}" for start, size in zip(part.var_offset, part.var_shape))
+            spec = " ".join([*map(str, part.full_shape), extents])
+            if name in self.graph.nodes and (key := key_of(self.graph, name)):
+                self.variables[key] = Saved(part.full_name or name, spec)
+
+    def keys(self, names: Iterable[str]) -> set[Key]:
+        """The resources that these nodes create, or that the functions they call do."""
+        return self._keys(self.graph, names)
+
+    def _keys(self, graph: Graph, names: Iterable[str]) -> set[Key]:
+        found: set[Key] = set()
+        for name in names:
+            with graph.blaming(name):
+                found.update(filter(None, [key_of(graph, name)]))
+                for callee in _callees(graph, [name]):
+                    found |= self._created_in(callee)
+        return found
+
+    def _created_in(self, function: Graph) -> set[Key]:
+        if function not in self._created:
+            reached, pending = {function}, [function]
+            while pending:
+                graph = pending.pop()
+                pending += (fresh := set(_callees(graph, graph.nodes)) - reached)
+                reached |= fresh
+            self._created[function] = {key for g in reached for name in g.nodes if (key := key_of(g, name))}
+        return self._created[function]
+
+    def initializers(self, main: Collection[str], assets: Collection[Tensor]) -> tuple[list[str], set[Key]]:
+        """The nodes of the init op that touch a resource which `main` needs, and all the resources then needed."""
+        touching: dict[Key, list[str]] = {}
+        for name in self._init_nodes(main, assets):
+            origins = [_origin(self.graph, tensor).tensor.node for tensor in self.graph.edges(name).data]
+            for key in self.keys([name, *origins]):
+                touching.setdefault(key, []).append(name)
+        needed = self.keys(main)
+        pending, reached, roots = list(needed), set[str](), []
+        while pending:
+            found = [name for name in touching.get(pending.pop(), ()) if not key_of(self.graph, name)]
+            roots += found
+            reached |= (nodes := self.graph.ancestors(found, assets, skip=reached))
+            pending += (fresh := self.keys(nodes) - needed)
+            needed |= fresh
+        return roots, needed
+
+    def _init_nodes(self, main: Collection[str], assets: Collection[Tensor]) -> set[str]:
+        graph, meta_graph = self.graph, self.meta_graph
+        if signature := meta_graph.signature_def.get("__saved_model_init_op"):
+            return graph.ancestors([self._node(info.name, "init op") for info in signature.outputs.values()], assets)
+        for collection in filter(None, map(meta_graph.collection_def.get, _INIT_COLLECTIONS)):
+            if roots := [self._node(text, "init op") for text in collection.node_list.value]:
+                found = graph.ancestors(roots, assets)
+                return found if self.kind is Kind.SAVED_MODEL else self._self_contained(roots, main)
+        # A frozen graph has lost its collections, but often not the ops that fill its tables.
+        fillers = [
+            name for name, node in graph.nodes.items() if node.op.startswith(("InitializeTable", "LookupTableImport"))
+        ]
+        return self._self_contained(fillers, main) if self.kind is Kind.GRAPH_DEF else set()
+
+    def _self_contained(self, roots: list[str], main: Collection[str]) -> set[str]:
+        """The nodes behind those roots that the outputs do not run themselves, and that need nothing fed or restored."""
+        found: set[str] = set()
+        for root in roots:
+            nodes = self.graph.ancestors([root])
+            ops = {self.graph.nodes[name].op for name in nodes}
+            if root not in main and not ops & {*PLACEHOLDERS, "RestoreV2", "RestoreSlice", "Restore"}:
+                found |= nodes
+        return found
+
+
+def _callees(graph: Graph, names: Iterable[str]) -> Iterator[Graph]:
+    for name in names:
+        node = graph.nodes[name]
+        if graph.is_call(node.op):
+            with graph.blaming(name):
+                found = graph.callees(node)
+            yield from (callee for callees in found.values() for callee in callees)
+
+
+def _saved(site: _Site, restored: dict[_Site, list[Saved]]) -> Saved | None:
+    """The part of the checkpoint that a tensor is, if a restore op produces it. `restored` remembers their lists."""
+    graph, tensor = site
+    if reshaped := graph.nodes[tensor.node].op == "Reshape" and bool(graph.edges(tensor.node).data):
+        graph, tensor = _origin(graph, graph.edges(tensor.node).data[0])
+    if graph.nodes[tensor.node].op not in ("RestoreV2", "RestoreSlice", "Restore"):
+        return None
+    if (op := _Site(graph, Tensor(tensor.node, 0))) not in restored:
+        lists = [_strings(_origin(graph, operand)) for operand in graph.edges(tensor.node).data[1:3]]
+        restored[op] = [Saved(*texts) for texts in zip(*lists)]
+    return restored[op][tensor.position]._replace(reshaped=reshaped) if tensor.position < len(restored[op]) else None
+
+
+def _strings(site: _Site) -> list[str]:
+    node = site.graph.nodes[site.tensor.node]
+    value = node.attr.get("value") if node.op == "Const" else None
+    if value is None:
+        return []
+    array = values.tensor(value.tensor)
+    limits.check("max_nodes", array.size, "the number of tensors that the saver restores")
+    return [_text(item) for item in array.flat]

@@ -1,0 +1,118 @@
+"""Fills a program's globals and assets: weights, the first values of variables, and the model's own files."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+from jaxlib.mlir import ir
+
+from tfgraph import files
+from tfgraph.dialect import Array, DType, Shape, constant, dense, dtypes, shapes
+from tfgraph.dialect.program import Program
+from tfgraph.errors import Error, UnsupportedError, require
+from tfgraph.importer import foreign, paths, schema
+from tfgraph.importer.checkpoint import Checkpoint, open_checkpoint
+from tfgraph.importer.graph import Graph, Tensor, split_name
+from tfgraph.importer.model_file import Kind, ModelFile
+from tfgraph.importer.resources import Key, Resources, Saved
+from tfgraph.importer.schema import Message
+
+_LARGEST_INLINE_ELEMENTS = 1024
+_LARGEST_INLINE_TEXT = 2**16
+
+
+class Namespace:
+    def __init__(self, *taken: str) -> None:
+        self._uses = dict.fromkeys(taken, 1)
+
+    def claim(self, wanted: str) -> str:
+        """The name itself if it is free, or else a numbered one."""
+        name = wanted
+        while name in self._uses:
+            name = f"{wanted}_{self._uses[wanted]}"
+            self._uses[wanted] += 1
+        self._uses[name] = 1
+        return name
+
+
+def asset_names(model: ModelFile, meta_graph: Message, graph: Graph) -> dict[Tensor, str]:
+    """The tensors that a loader sets to the paths of assets."""
+    if model.kind is not Kind.SAVED_MODEL:
+        return {}
+    collection = meta_graph.collection_def.get("saved_model_assets")
+    packed = collection.any_list.value if collection else ()
+    assets = meta_graph.asset_file_def or [schema.decode("AssetFileDef", a.value, "the list of assets") for a in packed]
+    for asset in assets:
+        paths.asset(model.path, asset.filename)
+    named = {Tensor(*split_name(asset.tensor_info.name)): asset.filename for asset in assets}
+    return {tensor: name for tensor, name in named.items() if tensor.node in graph.nodes}
+
+
+class State:
+    def __init__(self, model: ModelFile, resources: Resources) -> None:
+        self.program = Program.empty()
+        self.model, self.resources = model, resources
+        self._names = Namespace()
+        self._shared_names: dict[Key, str] = {}
+
+    @functools.cached_property
+    def _checkpoint(self) -> Checkpoint:
+        assert self.model.checkpoint
+        return open_checkpoint(self.model.checkpoint)
+
+    def constant(self, name: str, value: Array, dtype: DType) -> ir.Value:
+        if dtype is dtypes.string:
+            small = value.size <= _LARGEST_INLINE_ELEMENTS and sum(map(len, value.flat)) <= _LARGEST_INLINE_TEXT
+        else:
+            small = dense.stored_size(value) <= _LARGEST_INLINE_ELEMENTS
+        return constant(value, dtype).ir if small else self.program.weight(self._names.claim(name), value, dtype).ir
+
+    def saved(self, saved: Saved) -> ir.Value:
+        value = self._checkpoint.read(saved.name, saved.spec)
+        return self.constant(saved.name, value, self._checkpoint.type(saved.name).dtype)
+
+    def asset(self, name: str) -> ir.Value:
+        if name not in self.program.assets:
+            path = paths.asset(self.model.path, name)
+            try:
+                require(path.is_file(), f"the asset '{name}' is missing: there is no file {path}")
+            except OSError as error:
+                raise Error(f"cannot read the asset '{name}': {error.strerror}") from None
+            self.program.assets[name] = content = files.read_bytes(path)
+            if content.startswith(b"version https://git-lfs"):
+                foreign.refuse_stand_in(path, content)
+        return constant(name, dtypes.string).ir
+
+    def shared_name(self, key: Key) -> str:
+        if key not in self._shared_names:
+            saved = self.resources.variables.get(key)
+            name = (
+                key.name
+                if saved is None
+                else f"{saved.name}[{saved.spec.split()[-1]}]"
+                if saved.spec.strip()
+                else saved.name
+            )
+            self._shared_names[key] = self._names.claim(name)
+        return self._shared_names[key]
+
+    def variable(self, key: Key, dtype: DType, shape: Shape) -> dict[str, Any]:
+        """The attributes of a variable's handle. Its value is read from the checkpoint, if it is there."""
+        name = self.shared_name(key)
+        if key in self.resources.variables and name not in self.program.globals:
+            saved = self.resources.variables[key]
+            if saved is None:
+                raise UnsupportedError("the saver computes this variable's value rather than reading it as it is")
+            value = self._checkpoint.read(saved.name, saved.spec)
+            if saved.reshaped and shape is not None and shapes.product(shape) == value.size:
+                value = np.reshape(value, [dim or 0 for dim in shape])
+            found = self._checkpoint.type(saved.name).dtype
+            if found is not dtype or not shapes.compatible(value.shape, shape):
+                raise Error(
+                    f"the graph expects '{saved.name}' to be {dtype} {shapes.show(shape)}, "
+                    f"but the checkpoint {self._checkpoint.prefix} has {found} {shapes.show(value.shape)}"
+                )
+            self.program.globals[name] = value
+        return {"shared_name": name, "dtype": dtype, "shape": shape}
