@@ -7,6 +7,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from jaxlib.mlir import ir
 from jaxlib.mlir._mlir_libs import _chlo, _jax_mlir_ext, _mlir, _stablehlo
 
@@ -33,7 +34,7 @@ def compile_and_load(code: bytes, device: Any, overrides: dict[str, Any]) -> Any
     from jaxlib import xla_client
 
     options = xla_client.CompileOptions()
-    options.device_assignment = xla_client.DeviceAssignment.create([[device.id]])
+    options.device_assignment = xla_client.DeviceAssignment.create(np.array([[device.id]], np.int32))
     options.env_option_overrides = list(overrides.items())
     return device.client.compile_and_load(code, xla_client.DeviceList((device,)), options)
 

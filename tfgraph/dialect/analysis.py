@@ -23,9 +23,12 @@ class Analysis:
     """
     known: an `Operand` for each value that can be reached.
     faults: the ops that are sure to fail if they run. One inside a region may never do so.
+
+    With `prune`, a branch that a constant selector rules out is ignored; the caller must then remove it.
     """
 
-    def __init__(self, function: ir.OpView) -> None:
+    def __init__(self, function: ir.OpView, prune: bool = False) -> None:
+        self._prune = prune
         self.known: dict[ir.Value, Operand] = {}
         self.faults: dict[ir.OpView, Error] = {}
         body = body_of(function)
@@ -57,7 +60,7 @@ class Analysis:
             return [Operand(type_of(value)) for value in op.results]
         if name_of(op) == WHILE:
             return self._loop(op, operands)
-        taken = taken_branch(op, operands[0].value)
+        taken = taken_branch(op, operands[0].value if self._prune else None)
         outcomes = [self._block(block, []) for block in (blocks(op) if taken is None else [taken])]
         return [_join(options) for options in zip(*outcomes)]
 
@@ -105,7 +108,7 @@ def propagate(node: Node, operands: Sequence[Operand], results: list[Operand]) -
     try:
         if all(operand.value is not None for operand in operands):
             return _evaluate(node, operands, results)
-        if node.op.kind and any(operand.data is not None for operand in operands):
+        if node.op.kind in ("elementwise", "movement") and any(operand.data is not None for operand in operands):
             return _evaluate_partly(node, operands, results)
     except Error:
         pass  # A fault that depends on values, such as an index out of range, is reported if the op runs.

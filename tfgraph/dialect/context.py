@@ -21,7 +21,7 @@ class Context(ir.Context):
         jax_internals.register_dialects(self)
         self.allow_unregistered_dialects = True
         self.enable_multithreading(False)
-        self.filename = "-"  # Of the text that was parsed, which the bindings always call "-".
+        self.filename: str | None = None  # Of the text that was parsed, which the bindings always call "-".
         self.lines: list[str] = []
         self.types: dict[int, Any] = {}
         self.nodes: dict[Any, Any] = {}

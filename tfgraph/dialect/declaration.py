@@ -13,6 +13,7 @@ from tfgraph.dialect.rule import Rule
 from tfgraph.dialect.signature import Signature
 
 F = TypeVar("F", bound=Callable[..., Any])
+Kind = Literal["", "elementwise", "movement", "storage"]
 
 
 class Effect(enum.IntEnum):
@@ -33,7 +34,7 @@ class OpDef:
     run_time_parameters: frozenset[str] = frozenset()
     effect: Effect = Effect.NONE
     host: bool = False
-    kind: Literal["", "elementwise", "movement"] = ""
+    kind: Kind = ""
     ignored: frozenset[str] = frozenset()
     evaluate: Rule | None = None
     expand: Rule | None = None
@@ -55,7 +56,7 @@ def declare(
     parameters: str = "",
     effect: Effect = Effect.NONE,
     host: bool = False,
-    kind: Literal["", "elementwise", "movement"] = "",
+    kind: Kind = "",
     ignores: str = "",
 ) -> Callable[[F], F]:
     """Declares ops. The decorated rule checks `Operand`s and returns the result's shape, or a list for several.
@@ -66,7 +67,8 @@ def declare(
     parameters: the operands that fold into attributes, and that XLA needs as constants. One that ends in `?` may
         stay a run-time value whenever the result's shape is known without it.
     host: the op cannot be compiled. Strings, resources and variants among its types imply this.
-    kind: lets partly known shape vectors fold through the op. A `movement` only copies elements.
+    kind: partly known shape vectors fold through an `elementwise` op, and through a `movement`, which only copies
+        elements. A `storage` op runs on the host, but only holds tensors, which can therefore stay on the device.
     ignores: attributes that never change the answer. Any other that no rule names is refused unless at its default.
     """
 

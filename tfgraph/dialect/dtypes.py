@@ -45,7 +45,7 @@ class DType:
 
     @property
     def on_host(self) -> bool:
-        return self.numpy == object
+        return self.numpy.kind == "O"
 
     @property
     def bits(self) -> int:

@@ -20,7 +20,7 @@ def place(location: ir.Location) -> Place:
         return Place(node=node)
     file, line = location.filename, location.start_line
     if file == "-":
-        file, lines = location.context.filename, location.context.lines
+        file, lines = location.context.filename or file, location.context.lines
         text = lines[line - 1] if 0 < line <= len(lines) else ""
     else:  # A stored module may name any file, so only those that Python has already shown an interest in are read.
         text = linecache.getline(file, line) if file in linecache.cache else ""

@@ -165,6 +165,8 @@ class Node:
     def conform(self, values: Any) -> list[Any]:
         """What an evaluator or a kernel returned, as arrays of the result dtypes."""
         pairs = zip(as_list(values) if self.result_dtypes else [], self.result_dtypes, strict=True)
+        if self.op.kind == "storage":  # Device arrays pass through as they are.
+            return [value if hasattr(value, "shape") else np.asarray(value, dtype.numpy) for value, dtype in pairs]
         return [value if dtype.kind == "handle" else np.asarray(value, dtype.numpy) for value, dtype in pairs]
 
     def refuse_unread_attributes(self, rule: Rule) -> None:

@@ -143,6 +143,18 @@ def required_constants(op: ir.OpView) -> list[ir.Value]:
     return [value for name in names if constant_value(value := op.operands[node.slots[name]]) is None]
 
 
+def is_constant(op: ir.OpView) -> bool:
+    """Whether the op is a constant or a weight, which each side of a partition can have for itself."""
+    return name_of(op) in (CONST, GLOBAL) and not runs_on_host(op)
+
+
+def is_light(op: ir.OpView) -> bool:
+    """Whether the host can run the op without compiling anything."""
+    if node := node_of(op):
+        return node.op.evaluate is not None or node.on_host or name_of(op) in (CONST, GLOBAL)
+    return all(is_light(inner) for block in blocks(op) for inner in block.operations)
+
+
 def is_static(op: ir.OpView) -> bool:
     """Whether every shape and parameter that XLA needs is known, in the op's regions too."""
     values = [*op.operands, *op.results, *(argument for block in blocks(op) for argument in block.arguments)]

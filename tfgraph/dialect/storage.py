@@ -43,6 +43,11 @@ def parse(data: bytes, filename: str, first_line: int = 1) -> Program:
     return program
 
 
+def was_parsed(program: Program) -> bool:
+    """Whether the program comes from a stored module, rather than from a front end that checks what it builds."""
+    return program.module.context.filename is not None
+
+
 def _check_text(data: bytes, filename: str) -> None:
     if re.search(rb'^\s*(tfg\.(graph|func)\s|"tfg\.(graph|func)"\()', data, re.MULTILINE):
         raise UnsupportedError(

@@ -1,0 +1,5 @@
+import os
+
+# oneDNN's kernels answer differently from TensorFlow's own, which are the oracle.
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

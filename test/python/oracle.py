@@ -1,0 +1,227 @@
+"""Compares one op with TensorFlow's CPU kernel, in every form in which tfgraph can meet it.
+
+    test_reshape = cases(
+        same("Reshape", f32(2, 3), [3, -1]),
+        refused("Reshape", f32(2, 3), [4]),
+    )
+
+Operands go by position or by name, and attributes by name, as in `tf.raw_ops`. A list operand is a list of arrays.
+"""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import tfgraph as tg
+from tfgraph.dialect import OPS, Node, Operand, Symbol, TensorType, builder, dtypes, literals, storage, structure
+from tfgraph.dialect.program import Program
+from tfgraph.dialect.verifier import verify
+from tfgraph.errors import Place
+from tfgraph.passes.fold_operands import fold_operands
+from tfgraph.runtime import Session
+from tfgraph.runtime.host_op import HostOp
+from tfgraph.runtime.state import State
+
+TOLERANCES = {"bfloat16": 2e-2, "float16": 2e-3, "float32": 1e-5, "float64": 1e-11}
+FLOATS = ["bfloat16", "float16", "float32", "float64"]
+INTEGERS = ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
+
+
+def sample(dtype, *shape, low=-3, high=3, seed=0):
+    """Seeded values in [low, high)."""
+    dtype = dtypes.as_dtype(dtype)
+    random = np.random.default_rng([seed, zlib.crc32(repr(shape).encode())])
+    values = random.uniform(max(low, 0) if dtype.is_unsigned else low, high, shape)
+    if dtype.is_complex:
+        values = values + 1j * random.uniform(low, high, shape)
+    values = values > (low + high) / 2 if dtype is dtypes.bool_ else np.floor(values) if dtype.is_integer else values
+    return np.asarray(values).astype(dtype.numpy)
+
+
+def f32(*shape, **options):
+    return sample("float32", *shape, **options)
+
+
+def i32(*shape, **options):
+    return sample("int32", *shape, **options)
+
+
+@dataclass
+class Typed:
+    """An operand with a dtype that NumPy lacks, such as quint8."""
+
+    value: np.ndarray
+    dtype: str
+
+
+def same(op, *operands, tolerance=None, **keywords):
+    """Both give the same answer. `tolerance` is for ops whose rounding errors add up; say why where you use it."""
+    return Case(op, operands, keywords, False, tolerance)
+
+
+def refused(op, *operands, **keywords):
+    """Both raise an error."""
+    return Case(op, operands, keywords, True)
+
+
+def each_dtype(op, make, **options):
+    """A case for each dtype that the op's `T` allows and TensorFlow has a kernel for. `make(dtype)` gives the operands."""
+    allowed = OPS[op].signature.attrs["T"].allowed or dtypes.BY_NAME.values()
+    numeric = [dtype.name for dtype in allowed if not dtype.on_host and dtype.kind != "quantized"]
+    return [Case(op, tuple(make(dtype)), options, False, if_kernel=True) for dtype in numeric]
+
+
+def cases(*listed):
+    """A test function with a parameter for each case. Lists of cases are flattened."""
+    flat = [case for item in listed for case in (item if isinstance(item, list) else [item])]
+
+    @pytest.mark.parametrize("case", flat, ids=[f"{case.op}-{index}" for index, case in enumerate(flat)])
+    def test(case):
+        case.check()
+
+    return test
+
+
+def assert_close(got, want, tolerance=None):
+    got, want = np.asarray(got), np.asarray(want)
+    assert (got.dtype, got.shape) == (want.dtype, want.shape)
+    dtype = dtypes.as_dtype(want.dtype)
+    if dtype.is_float or dtype.is_complex:
+        tolerance = TOLERANCES[dtype.real.name] if tolerance is None else tolerance
+        wide = np.complex128 if dtype.is_complex else np.float64
+        np.testing.assert_allclose(got.astype(wide), want.astype(wide), rtol=tolerance, atol=tolerance)
+    else:
+        np.testing.assert_array_equal(got, want)
+
+
+@dataclass
+class Case:
+    op: str
+    operands: tuple
+    keywords: dict
+    is_refused: bool
+    tolerance: float | None = None
+    if_kernel: bool = False
+
+    def check(self):
+        self._split_arguments()
+        if self.is_refused:
+            with pytest.raises((tf.errors.OpError, ValueError, TypeError)):
+                self._tensorflow()
+            for form in self._forms():
+                with pytest.raises(tg.Error):
+                    form()
+            return
+        try:
+            expected = self._tensorflow()
+        except (tf.errors.NotFoundError, tf.errors.UnimplementedError):
+            if self.if_kernel:
+                pytest.skip("TensorFlow has no CPU kernel for this dtype")
+            raise
+        for form in self._forms():
+            for got, want in zip(form(), expected, strict=True):
+                assert_close(got, want, self.tolerance)
+        self._check_inference(expected)
+
+    def _split_arguments(self):
+        ports = OPS[self.op].signature.operands
+        self.attrs = dict(self.keywords)
+        given = dict(zip([port.name for port in ports], self.operands))
+        given |= {port.name: self.attrs.pop(port.name) for port in ports if port.name in self.attrs}
+        self.arguments, implied = {}, {}
+        for port in ports:
+            items = []
+            for item in given[port.name] if port.count else [given[port.name]]:
+                wanted = implied.get(port.type) if isinstance(port.type, str) else port.type
+                if isinstance(item, Typed):
+                    item, wanted = (
+                        np.asarray(item.value, dtypes.as_dtype(item.dtype).numpy),
+                        dtypes.as_dtype(item.dtype),
+                    )
+                elif isinstance(item, np.ndarray | np.generic):
+                    wanted = None
+                array = literals.as_array(item, wanted)
+                items.append(Operand.constant(array, wanted))
+                if port.count != port.type:
+                    implied.setdefault(port.type, items[-1].dtype)
+            self.arguments[port] = items
+        self.flat = [item for items in self.arguments.values() for item in items]
+
+    def _tensorflow(self):
+        def tensor(operand):
+            return tf.constant(operand.data, tf.as_dtype(operand.dtype.number), operand.shape)
+
+        def attribute(name, value):
+            kind = getattr(OPS[self.op].signature.attrs.get(name), "kind", "")
+            if kind == "list[type]":
+                return [tf.as_dtype(dtypes.as_dtype(item).number) for item in value]
+            return tf.as_dtype(dtypes.as_dtype(value).number) if kind == "type" else value
+
+        operands = {p.name: [*map(tensor, xs)] if p.count else tensor(xs[0]) for p, xs in self.arguments.items()}
+        results = getattr(tf.raw_ops, self.op)(**operands, **{k: attribute(k, v) for k, v in self.attrs.items()})
+        return [
+            np.asarray(result.numpy(), dtypes.BY_NUMBER[result.dtype.as_datatype_enum].numpy)
+            for result in tf.nest.flatten(results)
+            if result is not None
+        ]
+
+    def _node(self):
+        sizes = [len(items) for port, items in self.arguments.items() if port.count]
+        return Node(OPS[self.op], [operand.dtype for operand in self.flat], self.attrs, sizes)
+
+    def _forms(self):
+        forms = [self._folded, self._with_operands]
+        return [*forms, self._evaluated] if OPS[self.op].evaluate and not OPS[self.op].host else forms
+
+    def _folded(self):
+        """Static shapes and constant parameters, folded, printed and parsed again."""
+        node = self._node()
+        constants = {slot for name, slot in node.slots.items() if name in node.op.parameters}
+        fed = [operand for index, operand in enumerate(self.flat) if index not in constants]
+
+        def body(arguments):
+            values = [
+                builder.constant(operand.data, operand.dtype) if index in constants else Symbol(arguments.pop(0))
+                for index, operand in enumerate(self.flat)
+            ]
+            return builder.create(node, [value.ir for value in values])
+
+        program = _program([operand.type for operand in fed], body)
+        fold_operands(program)
+        program = storage.parse(storage.to_text(program).encode(), "folded.mlir")
+        verify(program)
+        return Session(program).function()([operand.data for operand in fed])
+
+    def _with_operands(self):
+        """Unknown ranks, and parameters that arrive with the call."""
+        node = self._node()
+        program = _program([TensorType(x.dtype, None) for x in self.flat], lambda values: builder.create(node, values))
+        return Session(program).function()([operand.data for operand in self.flat])
+
+    def _evaluated(self):
+        node = self._node()
+        results = [TensorType(dtype, None) for dtype in node.result_dtypes]
+        run = HostOp(node, Place(), [operand.type for operand in self.flat], results, State(None))
+        return run(None, [operand.data for operand in self.flat])
+
+    def _check_inference(self, expected):
+        """With any one dimension or rank unknown, inference must not contradict the answer."""
+        node = self._node()
+        for index, operand in enumerate(self.flat):
+            hidden = [
+                tuple(None if i == axis else dim for i, dim in enumerate(operand.shape)) for axis in range(operand.rank)
+            ]
+            for shape in [None, operand.shape, (None,) * operand.rank, *hidden]:
+                operands = [*self.flat[:index], Operand(TensorType(operand.dtype, shape)), *self.flat[index + 1 :]]
+                for inferred, want in zip(node.infer(operands), expected):
+                    assert inferred.type.compatible(TensorType(inferred.dtype, want.shape)), (index, shape)
+
+
+def _program(types, body):
+    program = Program.empty()
+    with program.editing():
+        structure.function(program.module, "main", types, body)
+    return program

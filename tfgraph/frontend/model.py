@@ -1,0 +1,166 @@
+"""Models loaded from files."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jaxlib.mlir import ir
+
+from tfgraph.dialect import TensorType, literals, shapes, storage, structure
+from tfgraph.dialect.op import terminator
+from tfgraph.dialect.program import INITIALIZER, Program, names_of
+from tfgraph.dialect.types import type_of
+from tfgraph.dialect.verifier import verify
+from tfgraph.errors import Error, require
+from tfgraph.files import PathLike
+from tfgraph.frontend.spec import TensorSpec
+from tfgraph.frontend.tensor import Tensor, from_runtime, to_runtime
+from tfgraph.lowering.stablehlo import lower_in_place
+from tfgraph.passes import pipelines
+from tfgraph.passes.partition import split
+from tfgraph.passes.place import place
+from tfgraph.passes.specialize import constant_arguments, specialize
+from tfgraph.runtime import Session
+
+
+class Model:
+    """A function from named tensors to named tensors, with its weights. `tfgraph.load` makes one."""
+
+    def __init__(self, program: Program, name: str, device: Any = None, log_dir: PathLike | None = None) -> None:
+        self._name = name
+        self._session = Session(program, device, None if log_dir is None else Path(log_dir))
+        self._run = self._session.function(name)
+        function = program.function(name)
+        body = structure.body_of(function)
+        with program.editing():
+            arguments, results = names_of(function)
+        self._inputs = dict(zip(arguments, map(type_of, body.arguments)))
+        self._outputs = list(zip(results, map(type_of, terminator(body).operands)))
+
+    @property
+    def inputs(self) -> dict[str, TensorSpec]:
+        return {name: TensorSpec(type.shape, type.dtype) for name, type in self._inputs.items()}
+
+    @property
+    def outputs(self) -> dict[str, TensorSpec]:
+        return {name: TensorSpec(type.shape, type.dtype) for name, type in self._outputs}
+
+    def __repr__(self) -> str:
+        return f"<tfgraph model: {self.inputs} -> {self.outputs}>"
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> dict[str, Tensor]:
+        """Runs the model on a dict of inputs, on keyword arguments, or on values in the order of `inputs`."""
+        tensors = {}
+        for (name, type), value in zip(self._outputs, self._run(self._arguments(args, kwargs))):
+            # The caller may reuse its arrays, so no result may alias one, nor still be reading it.
+            value = value.copy() if isinstance(value, np.ndarray) else value
+            if hasattr(value, "block_until_ready"):
+                value.block_until_ready()
+            tensors[name] = from_runtime(value, type.dtype)
+        return tensors
+
+    def mlir(self) -> str:
+        """The model as `tfg` text, after the passes that need no shapes. `tfgraph import` writes the weights too."""
+        with self._session.compiling:
+            return storage.to_text(self._session.program, data=False)
+
+    def stablehlo(self, /, *args: Any, **kwargs: Any) -> str:
+        """The StableHLO that runs for these inputs, with the host program if there is one. Weights are arguments."""
+        arguments = self._arguments(args, kwargs)
+        session, name, found = self._session, self._name, [argument.shape for argument in arguments]
+        with session.compiling, session.program.editing():
+            program = specialize(session.program, name, found, {})
+            pipelines.settle(program)
+            while needed := constant_arguments(program.function(name)):
+                program = specialize(program, name, found, {index: np.asarray(arguments[index]) for index in needed})
+                pipelines.settle(program)
+            pipelines.tune(program, session.device.platform)
+            if not pipelines.is_device_function(program.function(name)):
+                place(program)
+                split(program)
+            lower_in_place(program, session.device.platform, runtime=True)
+            return program.module.operation.get_asm(assume_verified=True)
+
+    def _arguments(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
+        inputs = self._inputs
+        if len(args) == 1 and isinstance(args[0], Mapping):
+            args, kwargs = (), {**args[0], **kwargs} if kwargs else args[0]
+        if args:
+            require(len(args) <= len(inputs), f"got {len(args)} inputs; {self._expected()}")
+            if twice := kwargs.keys() & list(inputs)[: len(args)]:
+                raise Error(f"the input '{twice.pop()}' is given twice")
+            kwargs = {**dict(zip(inputs, args)), **kwargs}
+        if kwargs.keys() != inputs.keys():
+            unknown = [name for name in kwargs if name not in inputs]
+            missing = [name for name in inputs if name not in kwargs]
+            fault = f"there is no input {unknown[0]!r}" if unknown else f"the input '{missing[0]}' is missing"
+            raise Error(f"{fault}; {self._expected()}")
+        return [_convert(name, kwargs[name], type) for name, type in inputs.items()]
+
+    def _expected(self) -> str:
+        listed = ", ".join(f"'{name}' ({type.dtype} {shapes.show(type.shape)})" for name, type in self._inputs.items())
+        return f"the inputs are: {listed}" if listed else "the model has no inputs"
+
+
+def _convert(name: str, value: Any, type: TensorType) -> Any:
+    if isinstance(value, Tensor):
+        value = np.asarray(to_runtime(value))
+    if value.__class__ is not np.ndarray or value.dtype != type.dtype.numpy or type.dtype.on_host:
+        try:
+            value = literals.as_array(value, type.dtype)
+        except Error as error:
+            raise Error(f"input '{name}': {error}") from None
+    if not shapes.compatible(value.shape, type.shape):
+        raise Error(f"input '{name}' must have shape {shapes.show(type.shape)}, found {shapes.show(value.shape)}")
+    return value
+
+
+def load(
+    path: PathLike,
+    signature: str | None = None,
+    tags: Sequence[str] | str | None = None,
+    inputs: Sequence[str] | None = None,
+    outputs: Sequence[str] | None = None,
+    device: Any = None,
+    log_dir: PathLike | None = None,
+) -> Model:
+    """Loads a SavedModel, a GraphDef, a MetaGraph with its checkpoint, or a `tfg` module.
+
+    signature, tags: which entry point of a SavedModel to use. For MLIR, `signature` names a function.
+    inputs, outputs: tensor names to feed and to fetch, in place of a signature.
+    device: "cpu", "gpu:0" or a `jax.Device`.
+    log_dir: the only folder under which the model may write summaries.
+    """
+    program, name = open_program(path, signature, tags, inputs, outputs)
+    return Model(program, name, device, log_dir)
+
+
+def open_program(
+    path: PathLike,
+    signature: str | None = None,
+    tags: Sequence[str] | str | None = None,
+    inputs: Sequence[str] | None = None,
+    outputs: Sequence[str] | None = None,
+) -> tuple[Program, str]:
+    """A model file as a program, with the name of its entry point, which is its only public function."""
+    from tfgraph.importer import import_model  # Protobuf is slow to import, and the Python API does without it.
+
+    program = import_model(path, signature, tags, inputs, outputs)
+    if storage.was_parsed(program):
+        verify(program)
+    else:
+        signature = "main"
+    functions = program.functions()
+    public = [name for name, op in functions.items() if structure.is_public(op) and INITIALIZER not in op.attributes]
+    name = signature or (public[0] if len(public) == 1 and "main" not in functions else "main")
+    program.function(name)
+    with program.editing():
+        for other, function in functions.items():
+            if other != name:
+                function.attributes["sym_visibility"] = ir.StringAttr.get("private")
+            elif "sym_visibility" in function.attributes:
+                del function.attributes["sym_visibility"]
+    return program, name

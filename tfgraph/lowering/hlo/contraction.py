@@ -1,0 +1,93 @@
+"""Dots, convolutions and windowed reductions. Float32 is computed as float32 on every platform."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from jaxlib.mlir import ir
+
+from tfgraph.dialect import DType, TensorType
+from tfgraph.lowering.hlo.value import Value, as_value, create, emit, fill_region
+
+AxisPairs = tuple[Sequence[int], Sequence[int]]
+Padding = Sequence[Sequence[int]]
+
+
+def _full_precision() -> ir.Attribute:
+    return ir.Attribute.parse("[#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]")
+
+
+def dot(
+    x: Value, y: Value, contract: AxisPairs | None = None, batch: AxisPairs = ((), ()), dtype: DType | None = None
+) -> Value:
+    """By default contracts the last axis of `x` with the first of `y`. The result has the batch axes first."""
+    contracted, batched = (
+        [[axis % v.rank for axis in axes] for v, axes in zip((x, y), pair)] for pair in (contract or ([-1], [0]), batch)
+    )
+    shape = [x.shape[axis] for axis in batched[0]]
+    for operand, used, shared in zip((x, y), contracted, batched):
+        shape += [dim for axis, dim in enumerate(operand.shape) if axis not in used + shared]
+    numbers = ir.Attribute.parse(
+        f"#stablehlo.dot<lhs_batching_dimensions = {batched[0]}, rhs_batching_dimensions = {batched[1]}, "
+        f"lhs_contracting_dimensions = {contracted[0]}, rhs_contracting_dimensions = {contracted[1]}>"
+    )
+    return emit(
+        "dot_general", dtype or x.dtype, shape, x, y, dot_dimension_numbers=numbers, precision_config=_full_precision()
+    )
+
+
+def _positions(size: int, window: int, stride: int, padding: Sequence[int], dilation: int, spread: int = 1) -> int:
+    padded = max(size - 1, 0) * spread + min(size, 1) + sum(padding)
+    return max(0, (padded - (window - 1) * dilation - 1) // stride + 1)
+
+
+def convolution(
+    x: Value,
+    kernel: Value,
+    strides: Sequence[int],
+    padding: Padding,
+    dilations: Sequence[int] | None = None,
+    input_dilations: Sequence[int] | None = None,
+    groups: int = 1,
+    batch_groups: int = 1,
+) -> Value:
+    """`x` is [batch, *space, channels] and `kernel` [*space, channels / groups, filters], as in TensorFlow."""
+    ones = [1] * len(strides)
+    dilations, input_dilations = dilations or ones, input_dilations or ones
+    sizes = map(_positions, x.shape[1:-1], kernel.shape, strides, padding, dilations, input_dilations)
+    space = ", ".join(map(str, range(len(strides))))
+    return emit(
+        "convolution",
+        x.dtype,
+        (x.shape[0] // batch_groups, *sizes, kernel.shape[-1]),
+        x,
+        kernel,
+        dimension_numbers=ir.Attribute.parse(f"#stablehlo.conv<[b, {space}, f]x[{space}, i, o]->[b, {space}, f]>"),
+        window_strides=strides,
+        padding=np.array(padding, np.int64),
+        lhs_dilation=input_dilations,
+        rhs_dilation=dilations,
+        feature_group_count=groups,
+        batch_group_count=batch_groups,
+        precision_config=_full_precision(),
+    )
+
+
+def reduce_window(
+    x: Value,
+    initial: Any,
+    combine: Callable[[Value, Value], Value],
+    window: Sequence[int],
+    strides: Sequence[int],
+    padding: Padding,
+) -> Value:
+    """The window, the strides and the padding have an entry for every axis."""
+    shape = tuple(map(_positions, x.shape, window, strides, padding, [1] * x.rank))
+    attrs: dict[str, Any] = {
+        "window_dimensions": window,
+        "window_strides": strides,
+        "padding": np.array(padding, np.int64),
+    }
+    op = create("reduce_window", [TensorType(x.dtype, shape)], [x, as_value(initial, x.dtype)], 1, **attrs)
+    fill_region(op.regions[0], [TensorType(x.dtype, ())] * 2, lambda a, b: [combine(a, b)])
+    return Value(op.result)

@@ -1,0 +1,78 @@
+"""Loops and branches. They pass on the flag of any check that is made inside, and a loop stops once it is raised."""
+
+from collections.abc import Callable, Sequence
+
+from jaxlib.mlir import ir
+
+from tfgraph.dialect import TensorType, dtypes, structure
+from tfgraph.dialect.op import blocks, terminator
+from tfgraph.lowering.hlo.faults import current_scope, new_scope
+from tfgraph.lowering.hlo.value import Value, constant, create, fill_region
+
+_FLAG = TensorType(dtypes.int64, ())
+
+
+def while_loop(
+    condition: Callable[..., Value], body: Callable[..., Sequence[Value]], initial: Sequence[Value]
+) -> list[Value]:
+    """`condition` and `body` take the state as separate arguments."""
+    outer = current_scope()
+    types = [TensorType(value.dtype, value.shape) for value in initial]
+    op = create("while", types, initial, 2)
+    with new_scope(outer.checks) as testing:
+        [proceed] = fill_region(op.regions[0], types, lambda *state: [condition(*state)])
+    with new_scope(outer.checks) as stepping:
+        after = fill_region(op.regions[1], types, body)
+    test, step = blocks(op)
+    flags = [flag for flag in (outer.flag, testing.flag) if flag is not None]
+    if stepping.flag is not None:
+        flags.append(Value(test.add_argument(_FLAG.to_mlir(), op.location)))
+        step.add_argument(_FLAG.to_mlir(), op.location)
+        structure.set_yield(step, [value.ir for value in (*after, stepping.flag)])
+        with ir.InsertionPoint(op):
+            zero = constant(0, dtypes.int64)
+        op = _with_flag(op, [*op.operands, zero.ir], types)
+    with ir.InsertionPoint(terminator(test)):
+        for flag in flags:
+            proceed &= flag == 0
+    structure.set_yield(test, [proceed.ir])
+    results = list(map(Value, op.results))
+    if stepping.flag is not None:
+        outer.note(results.pop())
+    if testing.flag is not None:
+        condition(*results)  # A condition cannot yield its flag, so its last run is repeated out here.
+    return results
+
+
+def for_loop(count: int | Value, body: Callable[..., Sequence[Value]], initial: Sequence[Value]) -> list[Value]:
+    """`body` takes an int32 index and then the state."""
+    start = constant(0, dtypes.int32)
+    return while_loop(lambda i, *_: i < count, lambda i, *state: [i + 1, *body(i, *state)], [start, *initial])[1:]
+
+
+def case(index: Value, branches: Sequence[Callable[[], Sequence[Value]]]) -> list[Value]:
+    """An int32 index that is out of range takes the last branch."""
+    outer = current_scope()
+    draft = create("case", [], [index], len(branches))
+    outcomes = []
+    for region, branch in zip(draft.regions, branches):
+        with new_scope(outer.checks) as scope:
+            outcomes.append((fill_region(region, [], branch), scope))
+    types = [TensorType(value.dtype, value.shape) for value in outcomes[0][0]]
+    if all(scope.flag is None for _, scope in outcomes):
+        op = structure.recreate(draft, [index.ir], [type.to_mlir() for type in types])
+        draft.erase()
+        return list(map(Value, op.results))
+    for block, (values, scope) in zip(blocks(draft), outcomes):
+        with ir.InsertionPoint(terminator(block)):
+            flag = scope.flag_or_zero()
+        structure.set_yield(block, [value.ir for value in (*values, flag)])
+    *results, flag = map(Value, _with_flag(draft, [index.ir], types).results)
+    outer.note(flag)
+    return results
+
+
+def _with_flag(op: ir.OpView, operands: Sequence[ir.Value], types: Sequence[TensorType]) -> ir.OpView:
+    new = structure.recreate(op, operands, [type.to_mlir() for type in (*types, _FLAG)])
+    op.erase()
+    return new

@@ -1,0 +1,123 @@
+"""Making, joining, indexing and sorting tensors."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from jaxlib.mlir import ir
+
+from tfgraph.dialect import DType, TensorType, dtypes
+from tfgraph.lowering.hlo.value import Value, as_value, create, emit, fill_region
+
+
+def full(shape: Sequence[int], value: Any, dtype: DType | None = None) -> Value:
+    return as_value(value, dtype).broadcast_to(shape)
+
+
+def iota(shape: Sequence[int], axis: int = 0, dtype: DType = dtypes.int32) -> Value:
+    return emit("iota", dtype, shape, iota_dimension=axis % len(shape))
+
+
+def concat(parts: Sequence[Value], axis: int = 0) -> Value:
+    if len(parts) == 1:
+        return parts[0]
+    shape = list(parts[0].shape)
+    shape[axis] = sum(part.shape[axis] for part in parts)
+    return emit("concatenate", parts[0].dtype, shape, *parts, dimension=axis % len(shape))
+
+
+def stack(parts: Sequence[Value], axis: int = 0) -> Value:
+    axis %= parts[0].rank + 1
+    return concat([part.reshape((*part.shape[:axis], 1, *part.shape[axis:])) for part in parts], axis)
+
+
+def pad(x: Value, widths: Iterable[Sequence[int]], value: Any = 0) -> Value:
+    """Each width is (before, after) or (before, after, between elements). A negative one crops."""
+    triples = [[*map(int, width), 0][:3] for width in widths]
+    if not any(map(any, triples)):
+        return x
+    shape = [low + dim + max(dim - 1, 0) * inner + high for dim, (low, high, inner) in zip(x.shape, triples)]
+    attrs = dict(zip(("edge_padding_low", "edge_padding_high", "interior_padding"), zip(*triples)))
+    return emit("pad", x.dtype, shape, x, as_value(value, x.dtype), **attrs)
+
+
+def reverse(x: Value, axes: Iterable[int]) -> Value:
+    over = sorted(axis % x.rank for axis in axes)
+    return emit("reverse", x.dtype, x.shape, x, dimensions=over) if over else x
+
+
+def _starts(starts: Sequence[Value | int]) -> list[Value]:
+    dtype = next((start.dtype for start in starts if isinstance(start, Value)), dtypes.int32)
+    return [as_value(start, dtype).astype(dtype) for start in starts]
+
+
+def dynamic_slice(x: Value, starts: Sequence[Value | int], sizes: Sequence[int]) -> Value:
+    """Like all of XLA's indexing, this clamps an index that is out of range. Call `check` first."""
+    return emit("dynamic_slice", x.dtype, sizes, x, *_starts(starts), slice_sizes=sizes)
+
+
+def dynamic_update_slice(x: Value, update: Value, starts: Sequence[Value | int]) -> Value:
+    return emit("dynamic_update_slice", x.dtype, x.shape, x, update, *_starts(starts))
+
+
+def _dimension_numbers(kind: str, index_vector_dim: int, **lists: Iterable[int]) -> ir.Attribute:
+    fields = "".join(f"{name} = {list(dims)}, " for name, dims in lists.items())
+    return ir.Attribute.parse(f"#stablehlo.{kind}<{fields}index_vector_dim = {index_vector_dim}>")
+
+
+def take(x: Value, indices: Any, axis: int = 0) -> Value:
+    """As `numpy.take`."""
+    indices, axis = as_value(indices), axis % x.rank
+    shape = (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :])
+    if 0 in (x.size, indices.size):
+        return full(shape, 0, x.dtype)
+    offsets = [*range(axis), *range(axis + indices.rank, len(shape))]
+    numbers = _dimension_numbers(
+        "gather", indices.rank, offset_dims=offsets, collapsed_slice_dims=[axis], start_index_map=[axis]
+    )
+    sizes = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
+    return emit("gather", x.dtype, shape, x, indices, dimension_numbers=numbers, slice_sizes=sizes)
+
+
+def gather_nd(x: Value, indices: Value) -> Value:
+    """The last dimension of `indices` holds positions in the first dimensions of `x`."""
+    *batch, depth = indices.shape
+    shape = (*batch, *x.shape[depth:])
+    if depth == 0 or 0 in (x.size, indices.size):
+        return x.broadcast_to(shape) if depth == 0 else full(shape, 0, x.dtype)
+    numbers = _dimension_numbers(
+        "gather",
+        len(batch),
+        offset_dims=range(len(batch), len(shape)),
+        collapsed_slice_dims=range(depth),
+        start_index_map=range(depth),
+    )
+    return emit(
+        "gather", x.dtype, shape, x, indices, dimension_numbers=numbers, slice_sizes=(1,) * depth + x.shape[depth:]
+    )
+
+
+def scatter_nd(x: Value, indices: Value, updates: Value, combine: Callable[[Value, Value], Value]) -> Value:
+    """The inverse of `gather_nd`. `combine` takes the old element and the update. Updates out of range are dropped."""
+    *batch, depth = indices.shape
+    if 0 in (x.size, updates.size):
+        return x
+    numbers = _dimension_numbers(
+        "scatter",
+        len(batch),
+        update_window_dims=range(len(batch), updates.rank),
+        inserted_window_dims=range(depth),
+        scatter_dims_to_operand_dims=range(depth),
+    )
+    op = create("scatter", [TensorType(x.dtype, x.shape)], [x, indices, updates], 1, scatter_dimension_numbers=numbers)
+    fill_region(op.regions[0], [TensorType(x.dtype, ())] * 2, lambda old, new: [combine(old, new)])
+    return Value(op.result)
+
+
+def sort(operands: Sequence[Value], axis: int, precedes: Callable[..., Value]) -> list[Value]:
+    """A stable sort. `precedes` takes two elements of the first operand, then two of the second, and so on."""
+    types = [TensorType(x.dtype, x.shape) for x in operands]
+    op = create("sort", types, operands, 1, dimension=axis % operands[0].rank, is_stable=True)
+    fill_region(
+        op.regions[0], [TensorType(x.dtype, ()) for x in operands for _ in "ab"], lambda *pairs: [precedes(*pairs)]
+    )
+    return list(map(Value, op.results))

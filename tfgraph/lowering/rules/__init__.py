@@ -1,0 +1,5 @@
+"""Lowering rules. Each file answers to the file of the same name in `tfgraph/dialect/ops/`."""
+
+from tfgraph.discovery import import_modules
+
+import_modules(__name__)

@@ -1,0 +1,35 @@
+"""The folding rule: a parameter operand that is constant becomes the attribute of the same name."""
+
+from jaxlib.mlir import ir
+
+from tfgraph.dialect import builder, open_form, structure
+from tfgraph.dialect.node import Node
+from tfgraph.dialect.op import constant_value, name_of, node_of
+from tfgraph.dialect.program import Program
+from tfgraph.dialect.types import type_of
+from tfgraph.passes.driver import rewrite_program
+
+
+def fold_operands(program: Program) -> bool:
+    return rewrite_program(program, fold)
+
+
+def fold(op: ir.OpView) -> bool:
+    node = node_of(op)
+    if node is None or not node.op.parameters or name_of(op) == open_form.NAME:
+        return False
+    operands = list(op.operands)
+    candidates = {
+        name: constant_value(operands[slot]) for name, slot in node.slots.items() if name in node.op.parameters
+    }
+    folded = {name: value for name, value in candidates.items() if value is not None}
+    if not folded:
+        return False
+    gone = {node.slots[name] for name in folded}
+    rest = [value for index, value in enumerate(operands) if index not in gone]
+    new = Node(
+        node.op, [type_of(value).dtype for value in rest], node.attrs_to_store() | folded, (), node.result_dtypes
+    )
+    with builder.in_place_of(op):
+        structure.replace(op, builder.create(new, rest, [type_of(value) for value in op.results]))
+    return True

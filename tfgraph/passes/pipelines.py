@@ -1,0 +1,66 @@
+"""The sequences of passes that take a program from its front end to the runtime."""
+
+from jaxlib.mlir import ir
+
+from tfgraph.dialect import open_form, signature
+from tfgraph.dialect.locations import place
+from tfgraph.dialect.op import is_static, name_of, node_of, runs_on_host, walk
+from tfgraph.dialect.program import Program
+from tfgraph.dialect.structure import body_of
+from tfgraph.errors import UnsupportedError
+from tfgraph.passes.canonicalize import to_fixed_point
+from tfgraph.passes.expand import expand
+from tfgraph.passes.inline import inline
+from tfgraph.passes.promote_variables import promote_variables
+from tfgraph.passes.resolve import resolve, tensorflow_name
+
+
+def prepare(program: Program) -> None:
+    """All that does not depend on shapes or on the target. The result is the plain form, which gradients start from."""
+    resolve(program)
+    inline(program)
+    to_fixed_point(program)
+    refuse_unsupported(program)
+    expand(program)
+    promote_variables(program)
+    to_fixed_point(program)
+
+
+def settle(program: Program) -> None:
+    """Draws the consequences of the shapes and values that a function has been specialised for."""
+    to_fixed_point(program)
+
+
+def tune(program: Program, platform: str) -> None:
+    """Rewrites for speed."""
+
+
+def is_device_function(function: ir.OpView) -> bool:
+    """Whether all of the function can be compiled as it stands."""
+    return all(not runs_on_host(op) and is_static(op) for op in body_of(function).operations)
+
+
+def unsupported_ops(program: Program) -> dict[str, list[str]]:
+    """The ops that are not declared, with the node or the line of each use."""
+    found: dict[str, list[str]] = {}
+    with program.editing():
+        for function in program.functions().values():
+            for op in walk(body_of(function)):
+                if name_of(op) == open_form.NAME and not node_of(op):
+                    where = place(op.location)
+                    use = f"node '{where.node}'" if where.node else f"{where.file}:{where.line}:{where.column}"
+                    found.setdefault(tensorflow_name(op), []).append(use)
+    return dict(sorted(found.items()))
+
+
+def refuse_unsupported(program: Program) -> None:
+    if found := unsupported_ops(program):
+        lines = [
+            f"  {name}{'' if signature.of(name) else ' (not a TensorFlow op)'}: {uses[0]}"
+            + (f" and {len(uses) - 1} more" if len(uses) > 1 else "")
+            for name, uses in found.items()
+        ]
+        raise UnsupportedError(
+            "\n".join([f"the graph uses {len(found)} unsupported op{'s' * (len(found) > 1)}:", *lines])
+            + "\nAdd an op with tfgraph.register_op, or choose inputs and outputs that leave it out."
+        )

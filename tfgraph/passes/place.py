@@ -1,0 +1,85 @@
+"""Marks for the host the ops that could be compiled, but only again and again, or for too little work.
+
+It expects a function whose arguments have static shapes, so any shape that is still unknown depends on data.
+"""
+
+from jaxlib.mlir import ir
+
+from tfgraph.dialect import attributes, dtypes
+from tfgraph.dialect.declaration import Effect
+from tfgraph.dialect.locations import blame
+from tfgraph.dialect.op import (
+    CONTROL,
+    blocks,
+    inputs,
+    is_constant,
+    is_light,
+    is_static,
+    name_of,
+    node_of,
+    required_constants,
+    runs_on_host,
+)
+from tfgraph.dialect.program import Program
+from tfgraph.dialect.structure import body_of
+from tfgraph.dialect.types import type_of
+from tfgraph.errors import UnsupportedError
+from tfgraph.passes.driver import each_function
+
+SMALL = 4096  # Up to this many elements, NumPy is done before a launch has begun.
+
+
+def place(program: Program) -> None:
+    each_function(program, lambda function: _Placement().block(body_of(function)))
+
+
+class _Placement:
+    """Arguments, constants and what the user's own host code returns are in neither set, and pull an op nowhere."""
+
+    def __init__(self) -> None:
+        self.on_host: set[ir.Value] = set()
+        self.on_device: set[ir.Value] = set()
+
+    def block(self, block: ir.Block) -> None:
+        for op in list(block.operations)[:-1]:
+            if is_constant(op):
+                continue
+            node = node_of(op)
+            if runs_on_host(op):
+                if node and (
+                    attributes.HOST in op.attributes or node.op.effect is Effect.WRITE or node.op.kind == "storage"
+                ):
+                    continue
+            elif self.prefers_host(op):
+                op.attributes[attributes.HOST] = ir.UnitAttr.get()
+            else:
+                self.on_device.update(op.results)
+                continue
+            if node:
+                self.on_host.update(op.results)
+                continue
+            for inner in blocks(op):
+                self.on_host.update(filter(_steers, inner.arguments))
+                self.block(inner)
+            self.on_host.update(filter(_steers, op.results))
+
+    def prefers_host(self, op: ir.OpView) -> bool:
+        used = inputs(op)
+        if is_static(op):
+            near = not self.on_host.isdisjoint(used) and self.on_device.isdisjoint(used)
+            small = near and all((type_of(value).size or 0) <= SMALL for value in (*used, *op.results))
+            return small and name_of(op) != "tfg.While" and is_light(op)
+        unknown = [value for value in used if not type_of(value).is_static]
+        if is_light(op):
+            return self.on_device.isdisjoint(unknown)
+        if unknown or required_constants(op):
+            return False  # It is specialised when its operands arrive.
+        if name_of(op) in CONTROL:
+            return True  # Shapes differ between its iterations or its branches.
+        raise blame(UnsupportedError("the shape of the result cannot be found before the op runs"), op)
+
+
+def _steers(value: ir.Value) -> bool:
+    """Whether a value of control flow that the host drives is best kept there: a counter, a flag or a ragged shape."""
+    type = type_of(value)
+    return not type.is_static or (type.shape == () and (type.dtype.is_integer or type.dtype is dtypes.bool_))
