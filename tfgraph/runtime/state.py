@@ -18,6 +18,13 @@ class Handle:
     shape = ()
 
 
+@dataclass(eq=False)
+class Variable(Handle):
+    name: str
+    value: Any = None
+    stays_on_host: bool = False
+
+
 @dataclass
 class State:
     """

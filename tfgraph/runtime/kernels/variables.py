@@ -1,19 +1,14 @@
 """Variables. Each holds whatever array it was last given, so one that a launch computes stays on the device."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from tfgraph.dialect import DType
+from tfgraph.dialect.ops.random import GENERATOR
 from tfgraph.errors import Error, require
-from tfgraph.runtime.state import Handle, State, kernel
-
-
-@dataclass(eq=False)
-class Variable(Handle):
-    name: str
-    value: Any = None
+from tfgraph.runtime import generator
+from tfgraph.runtime.state import State, Variable, kernel
 
 
 def _variable(resource: Any) -> Variable:
@@ -24,9 +19,12 @@ def _variable(resource: Any) -> Variable:
 
 @kernel("VarHandleOp")
 def handle(shared_name: str, state: State) -> Variable:
-    return state.resource(
-        ("variable", shared_name), lambda: Variable(shared_name, state.program.globals.get(shared_name))
+    if shared_name == GENERATOR:
+        return generator.VARIABLE
+    first = (
+        np.zeros(2, np.uint64) if shared_name.startswith(f"{GENERATOR}/") else state.program.globals.get(shared_name)
     )
+    return state.resource(("variable", shared_name), lambda: Variable(shared_name, first))
 
 
 @kernel("ReadVariableOp")
@@ -40,7 +38,8 @@ def read(resource: Variable, dtype: DType) -> Any:
 
 @kernel("AssignVariableOp")
 def assign(resource: Variable, value: Any) -> None:
-    _variable(resource).value = value.copy() if isinstance(value, np.ndarray) else value  # It may be the caller's.
+    copies = _variable(resource).stays_on_host or isinstance(value, np.ndarray)  # The array may be the caller's.
+    resource.value = np.array(value) if copies else value
 
 
 @kernel("VarIsInitializedOp")

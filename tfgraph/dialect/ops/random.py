@@ -1,0 +1,231 @@
+"""Random ops. All of them expand to the stateless ones that take a key and a counter."""
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tfgraph.dialect import (
+    DType,
+    Effect,
+    Node,
+    Operand,
+    Shape,
+    Symbol,
+    build,
+    constant,
+    declare,
+    dtypes,
+    expands,
+    shapes,
+)
+from tfgraph.errors import UnsupportedError, require
+
+PHILOX, THREEFRY, AUTO_SELECT = 1, 2, 3
+
+# The shared name of the variable behind unseeded ops: a key, and the number of draws so far. A name that continues
+# with a slash is that of a seeded op's own counter, which starts at zero.
+GENERATOR = "tfg.random"
+_RESERVED_BLOCKS = 256  # How far a seeded op of TensorFlow advances its counter for each number.
+_streams = itertools.count()
+
+_WITH_SEED = {
+    f"Stateless{name}": f"Stateless{name}V2"
+    for name in ("RandomUniform", "RandomUniformInt", "RandomUniformFullInt", "RandomNormal", "TruncatedNormal")
+}
+_WITH_STATE = {
+    "RandomUniform": "StatelessRandomUniformV2",
+    "RandomUniformInt": "StatelessRandomUniformIntV2",
+    "RandomStandardNormal": "StatelessRandomNormalV2",
+    "TruncatedNormal": "StatelessTruncatedNormalV2",
+}
+
+
+def _check_seed(seed: Operand) -> None:
+    require(shapes.compatible(seed.shape, (2,)), f"'seed' must have shape [2], found {shapes.show(seed.shape)}")
+
+
+def _check_stream(key: Operand, counter: Operand, alg: Operand) -> None:
+    require(shapes.compatible(key.shape, (1,)), f"'key' must have shape [1], found {shapes.show(key.shape)}")
+    [words] = counter.ranked(1, "counter")
+    alg.ranked(0, "alg")
+    if alg.integer("alg") == THREEFRY:
+        raise UnsupportedError("the ThreeFry algorithm is not supported; use 'philox' or 'auto_select'")
+    require(alg.integer("alg") in (None, PHILOX, AUTO_SELECT), f"there is no algorithm {alg.value}")
+    require(words is None or words >= 2, f"'counter' must have 2 elements, found {words}")
+
+
+def _of_shape(shape: Operand, minval: Operand | None, maxval: Operand | None) -> Shape:
+    shape.ranked(1, "shape")
+    if minval and maxval:
+        minval.ranked(0, "minval")
+        maxval.ranked(0, "maxval")
+    return shape.as_shape("shape")
+
+
+@declare(*_WITH_SEED.values(), parameters="shape alg")
+def with_counter(
+    shape: Operand,
+    key: Operand,
+    counter: Operand,
+    alg: Operand,
+    minval: Operand | None = None,
+    maxval: Operand | None = None,
+) -> Shape:
+    _check_stream(key, counter, alg)
+    return _of_shape(shape, minval, maxval)
+
+
+@declare(*_WITH_SEED, parameters="shape")
+def with_seed(shape: Operand, seed: Operand, minval: Operand | None = None, maxval: Operand | None = None) -> Shape:
+    _check_seed(seed)
+    return _of_shape(shape, minval, maxval)
+
+
+@declare(*_WITH_STATE, parameters="shape", effect=Effect.WRITE)
+def with_state(shape: Operand, minval: Operand | None = None, maxval: Operand | None = None) -> Shape:
+    return _of_shape(shape, minval, maxval)
+
+
+@declare("StatelessRandomGetKeyCounter", "StatelessRandomGetKeyCounterAlg")
+def key_and_counter(seed: Operand, node: Node) -> list[Shape]:
+    _check_seed(seed)
+    return [(1,), (2,), ()][: len(node.result_dtypes)]
+
+
+@declare("StatelessRandomGetAlg")
+def algorithm() -> Shape:
+    return ()
+
+
+@expands("StatelessRandomGetAlg")
+def expand_algorithm() -> Symbol:
+    return constant(PHILOX)
+
+
+@expands("StatelessRandomGetKeyCounterAlg")
+def expand_key_counter_and_algorithm(seed: Symbol) -> list[Symbol]:
+    return [*build("StatelessRandomGetKeyCounter", seed), expand_algorithm()]
+
+
+def _draw(name: str, shape: Any, key: Symbol, counter: Symbol, dtype: DType, *bounds: Symbol | None) -> Symbol:
+    return build(name, shape, key, counter, PHILOX, *filter(None, bounds), dtype=dtype)
+
+
+@expands(*_WITH_SEED)
+def expand_seed(
+    shape: Any, seed: Symbol, node: Node, minval: Symbol | None = None, maxval: Symbol | None = None
+) -> Symbol:
+    key, counter = build("StatelessRandomGetKeyCounter", seed)
+    return _draw(_WITH_SEED[node.name], shape, key, counter, node.result_dtypes[0], minval, maxval)
+
+
+def _advancing(
+    seed: int, seed2: int, draw: Callable[[Symbol, Symbol], Symbol], blocks: Callable[[Symbol], Symbol]
+) -> Symbol:
+    """Draws with a variable's key and counter. `blocks` says how far TensorFlow's counter moves, given the result."""
+    seeded = bool(seed or seed2)
+    name = f"{GENERATOR}/{next(_streams)}" if seeded else GENERATOR
+    handle = build("VarHandleOp", shared_name=name, dtype=dtypes.uint64, shape=(2,))
+    state = build("ReadVariableOp", handle, dtype=dtypes.uint64)
+    if seeded:
+        words = np.array([seed, 0, seed2], np.int64).astype(np.uint64)
+        result = draw(constant(words[:1]), state + words[1:])
+        build("AssignVariableOp", handle, state + build("Cast", blocks(result), DstT=dtypes.uint64) * [1, 0])
+    else:
+        result = draw(build("Slice", state, [0], [1]), state * [0, 1])
+        build("AssignVariableOp", handle, state + [0, 1])  # noqa: RUF005
+    return result
+
+
+def _dim(x: Symbol, axis: int) -> Symbol:
+    return build("GatherV2", build("Shape", x, out_type=dtypes.int64), axis, 0)
+
+
+@expands(*_WITH_STATE)
+def expand_state(
+    shape: Any, seed: int, seed2: int, node: Node, minval: Symbol | None = None, maxval: Symbol | None = None
+) -> Symbol:
+    return _advancing(
+        seed,
+        seed2,
+        lambda key, counter: _draw(_WITH_STATE[node.name], shape, key, counter, node.result_dtypes[0], minval, maxval),
+        lambda result: build("Size", result, out_type=dtypes.int64) * _RESERVED_BLOCKS,
+    )
+
+
+@declare("StatelessMultinomial", parameters="num_samples")
+@declare("Multinomial", parameters="num_samples", effect=Effect.WRITE)
+def multinomial(logits: Operand, num_samples: Operand, seed: Operand | int) -> Shape:
+    if isinstance(seed, Operand):
+        _check_seed(seed)
+    require(logits.dtype.is_float, f"'logits' must be floating-point, found {logits.dtype}")
+    batch, classes = logits.ranked(2, "logits")
+    require(classes != 0, "'logits' must have at least one class")
+    num_samples.ranked(0, "num_samples")
+    count = num_samples.integer("num_samples")
+    require((count or 0) >= 0, f"'num_samples' must not be negative, found {count}")
+    return batch, count
+
+
+def _categorical(logits: Symbol, count: Any, key: Symbol, counter: Symbol, dtype: DType) -> Symbol:
+    """Inverts the cumulative distribution. A class whose logit is not finite is never drawn, even if it is +inf."""
+    logits = build("Cast", logits, DstT=dtypes.float64)
+    logits = build("SelectV2", build("IsFinite", logits), logits, -np.inf)
+    peak = build("Maximum", build("Max", logits, 1, keep_dims=True), np.finfo(np.float64).min)
+    cumulative = build("Cumsum", build("Exp", logits - peak), 1)
+    total = build("GatherV2", cumulative, build("Pack", [_dim(logits, 1) - 1]), 1)
+    shape = build("Pack", [build("Cast", _dim(logits, 0), DstT=dtypes.int32), count])
+    uniform = _draw("StatelessRandomUniformV2", shape, key, counter, dtypes.float64)
+    return build("UpperBound", cumulative, uniform * total, out_type=dtype)
+
+
+@expands("StatelessMultinomial")
+def expand_stateless_multinomial(logits: Symbol, num_samples: Any, seed: Symbol, output_dtype: DType) -> Symbol:
+    key, counter = build("StatelessRandomGetKeyCounter", seed)
+    return _categorical(logits, num_samples, key, counter, output_dtype)
+
+
+@expands("Multinomial")
+def expand_multinomial(logits: Symbol, num_samples: Any, seed: int, seed2: int, output_dtype: DType) -> Symbol:
+    return _advancing(
+        seed,
+        seed2,
+        lambda key, counter: _categorical(logits, num_samples, key, counter, output_dtype),
+        lambda result: _dim(result, 0) * build("FloorDiv", _dim(result, 1) + 3, 4) * (4 * 2 * _RESERVED_BLOCKS),
+    )
+
+
+@declare(
+    "StatelessPermutation",
+    signature="(size: int64, key: uint64, counter: uint64, alg: int32) -> {'order': int32}",
+    parameters="size alg",
+)
+def permutation(size: Operand, key: Operand, counter: Operand, alg: Operand) -> Shape:
+    """The order in which StatelessShuffle puts `size` rows. The rows themselves may be strings, on the host."""
+    _check_stream(key, counter, alg)
+    return size.as_shape("size")
+
+
+@declare("StatelessShuffle", parameters="alg")
+@declare("RandomShuffle", effect=Effect.WRITE)
+def shuffle(value: Operand) -> Shape:
+    return value.shape
+
+
+@expands("StatelessShuffle")
+def expand_stateless_shuffle(value: Symbol, key: Symbol, counter: Symbol, alg: Any) -> Symbol:
+    rows = build("ExpandDims", value, -1)  # A scalar has one row.
+    order = build("StatelessPermutation", _dim(rows, 0), key, counter, alg)
+    return build("Squeeze", build("GatherV2", rows, order, 0), squeeze_dims=[-1])
+
+
+@expands("RandomShuffle")
+def expand_shuffle(value: Symbol, seed: int, seed2: int) -> Symbol:
+    return _advancing(
+        seed,
+        seed2,
+        lambda key, counter: expand_stateless_shuffle(value, key, counter, PHILOX),
+        lambda result: build("FloorDiv", _dim(build("ExpandDims", result, -1), 0) + 2, 4),
+    )

@@ -1,0 +1,139 @@
+"""Random numbers, drawn from Philox 4x32-10 in the order in which TensorFlow's CPU kernels draw them."""
+
+import math
+
+import ml_dtypes
+
+from tfgraph.dialect import DType, Ints, TensorType, dtypes
+from tfgraph.dialect.dtypes import float32, float64, uint32, uint64
+from tfgraph.lowering import Value, hlo, lowers
+
+_MULTIPLIERS = (0xD2511F53, 0xCD9E8D57)
+_KEY_STEPS = (0x9E3779B9, 0xBB67AE85)
+_SEEDING_KEY = 0x02461E29_3EC8F720
+
+
+def _split(x: Value) -> list[Value]:
+    return [x.astype(uint32), (x >> 32).astype(uint32)]
+
+
+def _join(low: Value, high: Value) -> Value:
+    return low.astype(uint64) | (high.astype(uint64) << 32)
+
+
+def _philox(key: Value, counter: Value, offsets: Value) -> list[Value]:
+    """The four 32-bit words of the block at each offset from a 128-bit counter."""
+    low = counter[0] + offsets
+    a, b, c, d = *_split(low), *_split(counter[1] + (low < offsets).astype(uint64))
+    keys = _split(key[0])
+    for _ in range(10):
+        (a_low, a_high), (c_low, c_high) = (_split(x.astype(uint64) * m) for x, m in zip((a, c), _MULTIPLIERS))
+        a, b, c, d = c_high ^ b ^ keys[0], c_low, a_high ^ d ^ keys[1], a_low
+        keys = [half + step for half, step in zip(keys, _KEY_STEPS)]
+    return [a, b, c, d]
+
+
+def _per_block(dtype: DType) -> int:
+    return 2 if dtype.bits == 64 else 4
+
+
+def _offsets(result: TensorType) -> Value:
+    """One for each group of numbers that a block yields."""
+    return hlo.iota([-(-math.prod(result.dims) // _per_block(result.dtype))], dtype=uint64)
+
+
+def _arrange(groups: Value, shape: Ints) -> Value:
+    return groups.reshape([groups.size])[: math.prod(shape)].reshape(shape)
+
+
+def _integers(words: list[Value], dtype: DType) -> list[Value]:
+    return [_join(*words[:2]), _join(*words[2:])] if dtype.bits == 64 else words
+
+
+def _fractions(words: list[Value], dtype: DType) -> list[Value]:
+    """Numbers in [0, 1): random bits become the mantissa of a number in [1, 2). A double's high word comes first."""
+    integers = [_join(words[1], words[0]), _join(words[3], words[2])] if dtype is float64 else words
+    unsigned = dtypes.as_dtype(f"uint{dtype.bits}")
+    one, mantissa = dtype.numpy.type(1).view(unsigned.numpy), 2 ** ml_dtypes.finfo(dtype.numpy).nmant - 1
+    return [hlo.bitcast(bits.astype(unsigned) & mantissa | one, dtype) - 1 for bits in integers]
+
+
+def _normals(words: list[Value], dtype: DType) -> list[Value]:
+    """Box-Muller. Functions are taken in float64 and then rounded, which agrees with the C library where XLA would not."""
+    working = float64 if dtype is float64 else float32
+    fractions, normals = _fractions(words, working), []
+    for u, v in zip(fractions[::2], fractions[1::2]):
+        radius = hlo.sqrt(-2 * hlo.log(hlo.maximum(u, 1e-7).astype(float64)).astype(working))
+        angle = (2 * math.pi * v.astype(float64)).astype(working).astype(float64)
+        normals += [wave(angle).astype(working) * radius for wave in (hlo.sin, hlo.cos)]
+    return normals
+
+
+@lowers("StatelessRandomGetKeyCounter")
+def key_and_counter(seed: Value) -> list[Value]:
+    counter = seed.astype(dtypes.int64).astype(uint64)
+    key, high = _integers(_philox(hlo.constant([_SEEDING_KEY], uint64), counter, hlo.constant([0], uint64)), uint64)
+    return [key, hlo.pad(high, [(1, 0)])]
+
+
+@lowers("StatelessRandomUniformV2")
+def uniform(key: Value, counter: Value, result: TensorType) -> Value:
+    return _arrange(hlo.stack(_fractions(_philox(key, counter, _offsets(result)), result.dtype), 1), result.dims)
+
+
+def _bits(key: Value, counter: Value, result: TensorType) -> Value:
+    return _arrange(hlo.stack(_integers(_philox(key, counter, _offsets(result)), result.dtype), 1), result.dims)
+
+
+@lowers("StatelessRandomUniformFullIntV2")
+def full_integers(key: Value, counter: Value, result: TensorType) -> Value:
+    return _bits(key, counter, result).astype(result.dtype)
+
+
+@lowers("StatelessRandomUniformIntV2")
+def integers(key: Value, counter: Value, minval: Value, maxval: Value, result: TensorType) -> Value:
+    if result.size:
+        hlo.check(minval < maxval, "'minval' must be less than 'maxval'")
+    bits = _bits(key, counter, result)
+    return minval + (bits % (maxval - minval).astype(bits.dtype)).astype(result.dtype)
+
+
+@lowers("StatelessRandomNormalV2")
+def normal(key: Value, counter: Value, result: TensorType) -> Value:
+    groups = hlo.stack(_normals(_philox(key, counter, _offsets(result)), result.dtype), 1)
+    return _arrange(groups, result.dims).astype(result.dtype)
+
+
+@lowers("StatelessTruncatedNormalV2")
+def truncated_normal(key: Value, counter: Value, result: TensorType) -> Value:
+    """Each group has 256 words of its own for each of its numbers, and draws from them until it is full."""
+    width = _per_block(result.dtype)
+    starts = _offsets(result) * (width * 256 // 4)
+
+    def attempt(offsets: Value, filled: Value, groups: Value) -> list[Value]:
+        for candidate in _normals(_philox(key, counter, offsets), result.dtype):
+            # A rejected candidate is overwritten by the next one.
+            groups = hlo.where(hlo.iota(groups.shape, 1) == filled[:, None], candidate[:, None], groups)
+            filled += (abs(candidate) < 2).astype(dtypes.int32)
+        return [offsets + 1, filled, groups]
+
+    empty = hlo.full([starts.size, width], 0, float64 if result.dtype is float64 else float32)
+    initial = [starts, hlo.full(starts.shape, 0, dtypes.int32), empty]
+    *_, groups = hlo.while_loop(lambda _, filled, __: (filled < width).any(), attempt, initial)
+    return _arrange(groups, result.dims).astype(result.dtype)
+
+
+@lowers("StatelessPermutation")
+def permutation(key: Value, counter: Value, result: TensorType) -> Value:
+    """Fisher-Yates."""
+    [size] = result.dims
+    order = hlo.iota([size])
+    if size < 2:
+        return order
+    partners = order + (_bits(key, counter, result) % (size - order).astype(uint32)).astype(dtypes.int32)
+
+    def swap(index: Value, order: Value) -> list[Value]:
+        pair = hlo.concat([index[None], hlo.dynamic_slice(partners, [index], [1])])
+        return [hlo.scatter_nd(order, hlo.reverse(pair, [0])[:, None], hlo.take(order, pair), lambda _, new: new)]
+
+    return hlo.for_loop(size - 1, swap, [order])[0]
