@@ -10,6 +10,7 @@ from tfgraph.dialect.structure import body_of
 from tfgraph.errors import UnsupportedError
 from tfgraph.passes.canonicalize import to_fixed_point
 from tfgraph.passes.expand import expand
+from tfgraph.passes.functionalize import functionalize
 from tfgraph.passes.inline import inline
 from tfgraph.passes.promote_variables import promote_variables
 from tfgraph.passes.resolve import resolve, tensorflow_name
@@ -19,6 +20,7 @@ def prepare(program: Program) -> None:
     """All that does not depend on shapes or on the target. The result is the plain form, which gradients start from."""
     resolve(program)
     inline(program)
+    functionalize(program)
     to_fixed_point(program)
     refuse_unsupported(program)
     expand(program)
