@@ -1,9 +1,10 @@
 """A small emitter for StableHLO, so that lowering rules read as mathematics. It builds at MLIR's insertion point."""
 
-from tfgraph.lowering.hlo.contraction import convolution, dot, reduce_window
+from tfgraph.lowering.hlo.contraction import adjoint, convolution, dot, matmul, reduce_window, reduce_windows
 from tfgraph.lowering.hlo.control import case, for_loop, while_loop
 from tfgraph.lowering.hlo.faults import check
 from tfgraph.lowering.hlo.movement import (
+    barrier,
     concat,
     dynamic_slice,
     dynamic_update_slice,
@@ -29,6 +30,8 @@ from tfgraph.lowering.hlo.pointwise import (
     floor,
     imag,
     is_finite,
+    isfinite,
+    isnan,
     log,
     log1p,
     logistic,
@@ -42,7 +45,19 @@ from tfgraph.lowering.hlo.pointwise import (
     sin,
     sqrt,
     tanh,
+    trunc,
     where,
     widened,
 )
-from tfgraph.lowering.hlo.value import Value, align, as_value, constant, create, elementwise, emit, fill_region, reduce
+from tfgraph.lowering.hlo.value import (
+    Value,
+    align,
+    as_value,
+    constant,
+    create,
+    elementwise,
+    emit,
+    fill_region,
+    known,
+    reduce,
+)

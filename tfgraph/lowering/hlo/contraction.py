@@ -1,5 +1,6 @@
 """Dots, convolutions and windowed reductions. Float32 is computed as float32 on every platform."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from jaxlib.mlir import ir
 
 from tfgraph.dialect import DType, TensorType
+from tfgraph.lowering.hlo.pointwise import conj
 from tfgraph.lowering.hlo.value import Value, as_value, create, emit, fill_region
 
 AxisPairs = tuple[Sequence[int], Sequence[int]]
@@ -34,6 +36,22 @@ def dot(
     return emit(
         "dot_general", dtype or x.dtype, shape, x, y, dot_dimension_numbers=numbers, precision_config=_full_precision()
     )
+
+
+def adjoint(x: Value) -> Value:
+    return conj(x).moveaxis(-1, -2)
+
+
+def matmul(x: Value, y: Value) -> Value:
+    """As `numpy.matmul` on stacks of matrices. XLA's CPU back end is fastest with one batch axis or none."""
+    batch = np.broadcast_shapes(x.shape[:-2], y.shape[:-2])
+    count, (rows, inner), columns = math.prod(batch), x.shape[-2:], y.shape[-1]
+    if math.prod(y.shape[:-2]) == 1:
+        product = dot(x.reshape((count * rows, inner)), y.reshape((inner, columns)))
+    else:
+        x, y = (v.broadcast_to(batch + v.shape[-2:]).reshape((count, *v.shape[-2:])) for v in (x, y))
+        product = dot(x, y, ([2], [1]), ([0], [0]))
+    return product.reshape((*batch, rows, columns))
 
 
 def _positions(size: int, window: int, stride: int, padding: Sequence[int], dilation: int, spread: int = 1) -> int:
@@ -82,12 +100,25 @@ def reduce_window(
     padding: Padding,
 ) -> Value:
     """The window, the strides and the padding have an entry for every axis."""
-    shape = tuple(map(_positions, x.shape, window, strides, padding, [1] * x.rank))
+    return reduce_windows([x], [initial], lambda a, b: [combine(a, b)], window, strides, padding)[0]
+
+
+def reduce_windows(
+    operands: Sequence[Value],
+    initial: Sequence[Any],
+    combine: Callable[..., Sequence[Value]],
+    window: Sequence[int],
+    strides: Sequence[int],
+    padding: Padding,
+) -> list[Value]:
+    """Several operands at once. `combine` takes one element of each, then another of each."""
+    shape = tuple(map(_positions, operands[0].shape, window, strides, padding, [1] * len(window)))
+    starts = [as_value(start, x.dtype) for start, x in zip(initial, operands)]
     attrs: dict[str, Any] = {
         "window_dimensions": window,
         "window_strides": strides,
         "padding": np.array(padding, np.int64),
     }
-    op = create("reduce_window", [TensorType(x.dtype, shape)], [x, as_value(initial, x.dtype)], 1, **attrs)
-    fill_region(op.regions[0], [TensorType(x.dtype, ())] * 2, lambda a, b: [combine(a, b)])
-    return Value(op.result)
+    op = create("reduce_window", [TensorType(x.dtype, shape) for x in operands], [*operands, *starts], 1, **attrs)
+    fill_region(op.regions[0], [TensorType(x.dtype, ()) for x in operands] * 2, combine)
+    return list(map(Value, op.results))

@@ -31,6 +31,18 @@ def is_finite(x: Value) -> Value:
     return elementwise("is_finite", x, dtype=dtypes.bool_)
 
 
+def isfinite(x: Value) -> Value:
+    return is_finite(real(x)) & is_finite(imag(x)) if x.dtype.is_complex else is_finite(x)
+
+
+def isnan(x: Value) -> Value:
+    return x != x  # noqa: PLR0124
+
+
+def trunc(x: Value) -> Value:
+    return where(x < 0, ceil(x), floor(x))
+
+
 def real(x: Value) -> Value:
     return elementwise("real", x, dtype=x.dtype.real) if x.dtype.is_complex else x
 

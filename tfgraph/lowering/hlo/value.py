@@ -9,7 +9,7 @@ from typing import Any, cast
 import numpy as np
 from jaxlib.mlir import ir
 
-from tfgraph.dialect import DType, Ints, TensorType, attributes, dense, dtypes, shapes
+from tfgraph.dialect import Array, DType, Ints, TensorType, attributes, dense, dtypes, shapes
 from tfgraph.dialect.types import type_of
 
 Axes = int | Iterable[int] | None
@@ -170,6 +170,13 @@ def fill_region(region: ir.Region, types: Sequence[TensorType], body: Callable[.
 def constant(value: Any, dtype: DType | None = None) -> Value:
     array = np.asarray(value) if dtype is None else np.asarray(value).astype(dtype.numpy)
     return emit("constant", dtypes.as_dtype(array.dtype), array.shape, value=dense.encode(array))
+
+
+def known(value: Value) -> Array | None:
+    """The elements, if a constant defines this value."""
+    op = value.ir.owner
+    is_constant = not isinstance(op, ir.Block) and op.operation.name == "stablehlo.constant"
+    return dense.decode(op.attributes["value"]) if is_constant else None
 
 
 def as_value(value: Any, dtype: DType | None = None) -> Value:
