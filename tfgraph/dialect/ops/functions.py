@@ -1,0 +1,96 @@
+"""Elementwise mathematical functions: rounding, exponential, trigonometric and special ones, and complex parts."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tfgraph.dialect import Array, DType, Operand, Shape, declare, dtypes, evaluates
+from tfgraph.dialect.ops.arithmetic import broadcast
+from tfgraph.errors import require
+
+
+def _special(name: str) -> Callable[..., Array]:
+    def evaluate(*operands: Array) -> Array:
+        import scipy.special  # Slow to import, and seldom needed.
+
+        return getattr(scipy.special, name)(*(x.astype(np.float64) for x in operands))
+
+    return evaluate
+
+
+def _rounding(round: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    return lambda x: x if x.dtype.kind in "iu" else round(x)
+
+
+FUNCTIONS: dict[str, Callable[..., Array]] = {
+    "Abs": np.abs,
+    "Sign": np.sign,
+    "Floor": np.floor,
+    "Ceil": np.ceil,
+    "Rint": np.rint,
+    "Round": _rounding(np.rint),
+    "Sqrt": np.sqrt,
+    "Rsqrt": lambda x: 1 / np.sqrt(x),
+    "Exp": np.exp,
+    "Expm1": np.expm1,
+    "Log": np.log,
+    "Log1p": np.log1p,
+    "Sigmoid": lambda x: 1 / (1 + np.exp(-widened(x))),
+    "Sin": np.sin,
+    "Cos": np.cos,
+    "Tan": np.tan,
+    "Asin": np.arcsin,
+    "Acos": np.arccos,
+    "Atan": np.arctan,
+    "Atan2": np.arctan2,
+    "Sinh": np.sinh,
+    "Cosh": np.cosh,
+    "Tanh": np.tanh,
+    "Asinh": np.arcsinh,
+    "Acosh": np.arccosh,
+    "Atanh": np.arctanh,
+    "Erf": _special("erf"),
+    "Erfc": _special("erfc"),
+    "Erfinv": _special("erfinv"),
+    "Lgamma": lambda x: np.where(np.isinf(x), np.inf, _special("gammaln")(x)),
+    "Digamma": lambda x: np.where(x == 0, np.nan, _special("digamma")(x)),
+    "NextAfter": np.nextafter,
+    "Conj": np.conj,
+}
+PARTS: dict[str, Callable[..., Array]] = {"Real": np.real, "Imag": np.imag, "ComplexAbs": np.abs, "Angle": np.angle}
+
+declare(*FUNCTIONS, kind="elementwise")(broadcast)
+
+
+@declare(*PARTS)
+def part(x: Operand, /, Tout: DType) -> Shape:
+    require(Tout is x.dtype.real, f"Tout must be {x.dtype.real} for {x.dtype}, found {Tout}")
+    return x.shape
+
+
+@declare("Complex")
+def from_parts(real: Operand, imag: Operand, Tout: DType) -> Shape:
+    require(Tout.real is real.dtype, f"Tout = {Tout} does not have parts of type {real.dtype}")
+    return broadcast(real, imag)
+
+
+def evaluate_by(functions: dict[str, Callable[..., Any]]) -> None:
+    """Makes evaluators of NumPy functions that take an op's operands and nothing else."""
+    for name, function in functions.items():
+        evaluates(name)(lambda *operands, function=function: function(*operands))
+
+
+evaluate_by(FUNCTIONS | PARTS)
+
+
+@evaluates("Complex")
+def evaluate_complex(real: Array, imag: Array, Tout: DType) -> Array:
+    result = np.empty(np.broadcast_shapes(real.shape, imag.shape), Tout.numpy)
+    result.real, result.imag = real, imag  # `real + 1j * imag` would turn an infinite part into NaN.
+    return result
+
+
+def widened(x: Array) -> Array:
+    """16-bit floats as float32, in which TensorFlow accumulates them."""
+    return x.astype(np.float32) if x.dtype in (dtypes.float16.numpy, dtypes.bfloat16.numpy) else x

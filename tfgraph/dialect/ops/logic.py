@@ -1,0 +1,115 @@
+"""Comparisons, logical and bitwise ops, and selection."""
+
+import contextlib
+from typing import Any
+
+import numpy as np
+
+from tfgraph.dialect import Array, Effect, Operand, Shape, Symbol, declare, evaluates, shapes, simplifies
+from tfgraph.dialect.ops.arithmetic import broadcast
+from tfgraph.errors import Error, require
+
+declare("Less", "LessEqual", "Greater", "GreaterEqual", "IsNan", "IsInf", "IsFinite", kind="elementwise")(broadcast)
+declare("LogicalAnd", "LogicalOr", "LogicalNot", "SelectV2", kind="elementwise")(broadcast)
+declare("BitwiseAnd", "BitwiseOr", "BitwiseXor", "Invert", "LeftShift", "RightShift", kind="elementwise")(broadcast)
+
+evaluates("Less")(lambda x, y, /, xp=np: x < y)
+evaluates("LessEqual")(lambda x, y, /, xp=np: x <= y)
+evaluates("Greater")(lambda x, y, /, xp=np: x > y)
+evaluates("GreaterEqual")(lambda x, y, /, xp=np: x >= y)
+evaluates("IsNan")(lambda x, /, xp=np: xp.isnan(x))
+evaluates("IsInf")(lambda x, /, xp=np: abs(x) == np.inf)
+evaluates("IsFinite")(lambda x, /, xp=np: xp.isfinite(x))
+evaluates("LogicalAnd", "BitwiseAnd")(lambda x, y, /, xp=np: x & y)
+evaluates("LogicalOr", "BitwiseOr")(lambda x, y, /, xp=np: x | y)
+evaluates("BitwiseXor")(lambda x, y, /, xp=np: x ^ y)
+evaluates("LogicalNot", "Invert")(lambda x, /, xp=np: ~x)
+evaluates("SelectV2")(lambda condition, x, y, /, xp=np: xp.where(condition, x, y))
+
+
+@declare("Equal", "NotEqual")
+def equality(x: Operand, y: Operand, /, incompatible_shape_error: bool) -> Shape:
+    require(x.dtype.kind != "handle", f"tensors of {x.dtype} cannot be compared")
+    if incompatible_shape_error:
+        return broadcast(x, y)
+    if not _can_broadcast(x, y):
+        return ()
+    is_certain = (x.type.is_static and y.type.is_static) or 0 in (x.rank, y.rank)
+    return broadcast(x, y) if is_certain else None
+
+
+def _can_broadcast(x: Any, y: Any) -> bool:
+    with contextlib.suppress(Error):
+        shapes.broadcast(x.shape, y.shape)
+        return True
+    return False
+
+
+@evaluates("Equal")
+def equal(x: Any, y: Any, /, incompatible_shape_error: bool, xp: Any = np) -> Any:
+    return x == y if incompatible_shape_error or _can_broadcast(x, y) else xp.full((), False)
+
+
+@evaluates("NotEqual")
+def not_equal(x: Any, y: Any, /, incompatible_shape_error: bool, xp: Any = np) -> Any:
+    return x != y if incompatible_shape_error or _can_broadcast(x, y) else xp.full((), True)
+
+
+@declare("ApproximateEqual")
+def approximate_equality(x: Operand, y: Operand, /) -> Shape:
+    return shapes.same([x.shape, y.shape], "the operands' shapes")
+
+
+@evaluates("ApproximateEqual")
+def approximately_equal(x: Any, y: Any, /, tolerance: float, xp: Any = np) -> Any:
+    return abs(x - y) <= tolerance
+
+
+def _shift_count(count: Any, bits: int, xp: Any) -> Any:
+    """TensorFlow clamps the count to the width of the type."""
+    return xp.minimum(xp.maximum(count, 0), bits - 1)
+
+
+evaluates("LeftShift")(lambda x, y, /, T, xp=np: x << _shift_count(y, T.bits, xp))
+evaluates("RightShift")(lambda x, y, /, T, xp=np: x >> _shift_count(y, T.bits, xp))
+
+
+@declare("Select")
+def select(condition: Operand, x: Operand, y: Operand, /) -> Shape:
+    """The condition is a scalar, or has the operands' shape, or is a vector that picks their rows."""
+    shape = shapes.same([x.shape, y.shape], "the shapes of the two choices")
+    if not condition.rank or (condition.rank == 1 and shape is None):
+        return shape
+    if condition.rank == 1 and shape:
+        return (shapes.same_dim(condition.dim(0), shape[0], "the condition's size and the number of rows"), *shape[1:])
+    return shapes.same([condition.shape, shape], "the shapes of the condition and the choices")
+
+
+@evaluates("Select")
+def select_rows(condition: Any, x: Any, y: Any, /, xp: Any = np) -> Any:
+    return xp.where(condition.reshape(condition.shape + (1,) * (len(x.shape) - len(condition.shape))), x, y)
+
+
+@declare("CheckNumerics", "CheckNumericsV2", effect=Effect.CHECK)
+def check_numerics(x: Operand, /) -> Shape:
+    return x.shape
+
+
+def numeric_faults(x: Any, message: str, xp: Any) -> list[tuple[Any, str]]:
+    """The conditions that CheckNumerics imposes, each with its message."""
+    return [
+        (~xp.isnan(x), f"{message} : Tensor had NaN values"),
+        (xp.isfinite(x), f"{message} : Tensor had Inf values"),
+    ]
+
+
+@evaluates("CheckNumerics", "CheckNumericsV2")
+def evaluate_check_numerics(x: Array, /, message: str) -> Array:
+    for holds, fault in numeric_faults(x, message, np):
+        require(holds.all(), fault)
+    return x
+
+
+@simplifies("LogicalNot")
+def double_negation(x: Symbol, /) -> Symbol | None:
+    return inner["x"] if (inner := x.match("LogicalNot")) else None

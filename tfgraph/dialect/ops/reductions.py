@@ -1,0 +1,95 @@
+"""Reductions over axes, and running ones along an axis."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tfgraph.dialect import Array, DType, Ints, Operand, Shape, declare, evaluates, shapes
+from tfgraph.dialect.ops.functions import widened
+from tfgraph.errors import require
+
+
+@declare("Sum", "Prod", "Mean", "Max", "Min", "All", "Any", "EuclideanNorm", parameters="axis")
+def reduction(x: Operand, /, axis: Operand, keep_dims: bool) -> Shape:
+    require((axis.rank or 0) <= 1, f"'axis' must be a scalar or a vector, found shape {shapes.show(axis.shape)}")
+    listed = axis.ints()
+    if x.shape is None:
+        return None
+    if listed is None or None in listed:
+        if keep_dims:
+            return tuple(1 if dim == 1 else None for dim in x.shape)
+        return None if listed is None else shapes.unknown(max(0, len(x.shape) - len(listed)))
+    over = {shapes.axis(index or 0, len(x.shape)) for index in listed}
+    require(len(over) == len(listed), f"'axis' names a dimension twice: {shapes.show(listed)}")
+    return tuple(1 if index in over else dim for index, dim in enumerate(x.shape) if keep_dims or index not in over)
+
+
+evaluates("Sum")(lambda x, /, axis, keep_dims: widened(x).sum(_axes(axis), keepdims=keep_dims))
+evaluates("Prod")(lambda x, /, axis, keep_dims: widened(x).prod(_axes(axis), keepdims=keep_dims))
+evaluates("All")(lambda x, /, axis, keep_dims: x.all(_axes(axis), keepdims=keep_dims))
+evaluates("Any")(lambda x, /, axis, keep_dims: x.any(_axes(axis), keepdims=keep_dims))
+
+
+def _axes(axis: Array) -> Ints:
+    return tuple(axis.ravel().tolist())
+
+
+@evaluates("Max")
+def maximum(x: Array, /, axis: Ints, keep_dims: bool, T: DType) -> Array:
+    return widened(x).max(axis, keepdims=keep_dims, initial=T.bounds[0])
+
+
+@evaluates("Min")
+def minimum(x: Array, /, axis: Ints, keep_dims: bool, T: DType) -> Array:
+    return widened(x).min(axis, keepdims=keep_dims, initial=T.bounds[1])
+
+
+@evaluates("Mean")
+def mean(x: Array, /, axis: Ints, keep_dims: bool) -> Array:
+    """Integers are summed in 64 bits, and their mean is rounded towards zero."""
+    total, count = widened(x).sum(axis, keepdims=keep_dims), math.prod(x.shape[index] for index in axis)
+    return (total - np.fmod(total, count)) // count if x.dtype.kind in "iu" else total / count
+
+
+@evaluates("EuclideanNorm")
+def euclidean_norm(x: Array, /, axis: Ints, keep_dims: bool) -> Array:
+    x = widened(x)
+    return np.sqrt((x * np.conj(x)).sum(axis, keepdims=keep_dims))
+
+
+@declare("L2Loss")
+def l2_loss() -> Shape:
+    return ()
+
+
+@evaluates("L2Loss")
+def evaluate_l2_loss(x: Array, /) -> Array:
+    return np.square(widened(x)).sum() / 2
+
+
+@declare("ArgMax", "ArgMin", parameters="dimension")
+def arg_extremum(x: Operand, /, dimension: Operand) -> Shape:
+    index, shape = dimension.integer("dimension"), x.at_least(1, "input")
+    if shape is None or index is None:
+        return None if shape is None else shapes.unknown(len(shape) - 1)
+    require(x.dim(index) != 0, f"axis {index} is empty in shape {shapes.show(shape)}")
+    return shapes.replace(shape, index)
+
+
+def worst_candidates(dtype: DType) -> tuple[Any, Any]:
+    """ArgMax and ArgMin start from index 0 with these values, which neither NaN nor the far infinity can beat."""
+    if not dtype.is_float:
+        return dtype.bounds
+    highest = float(np.nextafter(np.array(np.inf, dtype.numpy), np.array(0, dtype.numpy)))
+    return -highest, highest
+
+
+@evaluates("ArgMax")
+def arg_max(x: Array, /, dimension: int, T: DType) -> Array:
+    return np.fmax(widened(x), worst_candidates(T)[0]).argmax(dimension)
+
+
+@evaluates("ArgMin")
+def arg_min(x: Array, /, dimension: int, T: DType) -> Array:
+    return np.fmin(widened(x), worst_candidates(T)[1]).argmin(dimension)

@@ -1,0 +1,15 @@
+"""Matrix products."""
+
+from tfgraph.dialect import TensorType
+from tfgraph.lowering import Value, hlo, lowers
+
+
+@lowers("MatMul")
+def matmul(a: Value, b: Value, transpose_a: bool, transpose_b: bool) -> Value:
+    return hlo.dot(a, b, ([0 if transpose_a else 1], [1 if transpose_b else 0]))
+
+
+@lowers("BatchMatMul", "BatchMatMulV2", "BatchMatMulV3")
+def batch_matmul(x: Value, y: Value, adj_x: bool, adj_y: bool, result: TensorType) -> Value:
+    x, y = x.astype(result.dtype), y.astype(result.dtype)
+    return hlo.matmul(hlo.adjoint(x) if adj_x else x, hlo.adjoint(y) if adj_y else y)
