@@ -1,7 +1,7 @@
 """The protocol buffers of TensorFlow's files, in a pool of our own so that they cannot clash with TensorFlow's.
 
-A field is `name:number:type`. A `*` repeats it, `{}` makes it a map from strings, and `|` puts it in the message's
-one `oneof`. Everything that a GraphDef can hold is here, so that a misspelt field in its text form is an error.
+`tfgraph.protobufs` explains the notation. Everything that a GraphDef can hold is here, so that a misspelt field in its
+text form is an error.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message, message_factory
 
+from tfgraph import protobufs
 from tfgraph.errors import Error
 
 Message = Any
@@ -106,8 +107,6 @@ _MESSAGES = {
     "OnnxModel": "ir_version:1:int64 graph:7:bytes",
 }
 
-_Field = descriptor_pb2.FieldDescriptorProto
-
 
 def new(name: str, /, **fields: Any) -> Message:
     return message_factory.GetMessageClass(pool().FindMessageTypeByName(f"tensorflow.{name}"))(**fields)
@@ -125,7 +124,7 @@ def decode(name: str, data: bytes, what: str) -> Message:
 @functools.cache
 def pool() -> Any:
     builtin = descriptor_pb2.FileDescriptorProto(name="any.proto", package="google.protobuf", syntax="proto3")
-    _define(builtin.message_type.add(name="Any"), "type_url:1:string value:2:bytes")
+    protobufs.define(builtin.message_type.add(name="Any"), "type_url:1:string value:2:bytes")
     file = descriptor_pb2.FileDescriptorProto(
         name="tensorflow.proto", package="tensorflow", syntax="proto3", dependency=[builtin.name]
     )
@@ -136,29 +135,8 @@ def pool() -> Any:
     for name, digits in re.findall(r"(\w+)=(\d+)", _FULL_TYPES):
         full_type.value.add(name=f"TFT_{name}", number=int(digits))
     for name, fields in _MESSAGES.items():
-        _define(file.message_type.add(name=name), fields)
+        protobufs.define(file.message_type.add(name=name), fields, enums=("DataType", "FullTypeId"))
     private: Any = descriptor_pool.DescriptorPool()
     private.Add(builtin)
     private.Add(file)
     return private
-
-
-def _define(descriptor: Any, fields: str) -> None:
-    for name, number, mark, type in re.findall(r"(\w+):(\d+):(\*|\||\{\}|)(\w+)", fields):
-        field = descriptor.field.add(name=name, number=int(number), label=_Field.LABEL_OPTIONAL)
-        if mark == "{}":
-            entry = descriptor.nested_type.add(name=f"{name.title().replace('_', '')}Entry")
-            entry.options.map_entry = True
-            _define(entry, f"key:1:string value:2:{type}")
-            type = f"{descriptor.name}.{entry.name}"
-        if mark == "|":
-            field.oneof_index = 0
-            if not descriptor.oneof_decl:
-                descriptor.oneof_decl.add(name="value")
-        elif mark:
-            field.label = _Field.LABEL_REPEATED
-        if type.islower():
-            field.type = _Field.Type.Value(f"TYPE_{type.upper()}")
-        else:
-            field.type = _Field.TYPE_ENUM if type in ("DataType", "FullTypeId") else _Field.TYPE_MESSAGE
-            field.type_name = ".google.protobuf.Any" if type == "Any" else f".tensorflow.{type}"

@@ -3,24 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
-import google_crc32c
-
+from tfgraph.crc import checksum
 from tfgraph.errors import Error, require
 from tfgraph.importer.values import varints
 
 MAGIC = bytes.fromhex("57fb808b247547db")
 _FOOTER_SIZE = 48
 _MOST_SNAPPY_EXPANDS = 32
-
-
-def checksum(*parts: Any) -> int:
-    """CRC-32C, masked as LevelDB and TensorFlow store it."""
-    crc = 0
-    for part in parts:
-        crc = google_crc32c.extend(crc, part)
-    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 
 def entries(data: bytes) -> Iterator[tuple[bytes, bytes]]:
