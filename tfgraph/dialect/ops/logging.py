@@ -1,0 +1,39 @@
+"""Ops that report to the outside world: summaries for TensorBoard, and printing."""
+
+from tfgraph.dialect import Effect, Operand, Shape, declare
+from tfgraph.errors import UnsupportedError, require
+
+STREAMS = ("stdout", "stderr", "log(info)", "log(warning)", "log(error)")
+
+
+@declare("SummaryWriter")
+def writer() -> Shape:
+    return ()
+
+
+@declare("CreateSummaryFileWriter", effect=Effect.WRITE)
+def create_writer(logdir: Operand, max_queue: Operand, flush_millis: Operand, filename_suffix: Operand) -> None:
+    logdir.ranked(0, "logdir")
+    max_queue.ranked(0, "max_queue")
+    flush_millis.ranked(0, "flush_millis")
+    filename_suffix.ranked(0, "filename_suffix")
+
+
+@declare("WriteScalarSummary", "WriteSummary", effect=Effect.WRITE)
+def write(step: Operand, tag: Operand, value: Operand | None = None, summary_metadata: Operand | None = None) -> None:
+    for name, operand in {"step": step, "tag": tag, "value": value, "summary_metadata": summary_metadata}.items():
+        if operand is not None:
+            require(operand.size in (1, None), f"'{name}' must be a scalar, found {operand.type}")
+
+
+@declare("FlushSummaryWriter", "CloseSummaryWriter", effect=Effect.WRITE)
+def flush_or_close() -> None:
+    pass
+
+
+@declare("PrintV2", effect=Effect.WRITE)
+def print_v2(input: Operand, output_stream: str) -> None:
+    input.ranked(0, "input")
+    if output_stream.startswith("file://"):
+        raise UnsupportedError(f"printing to a file ('{output_stream}') is refused; use 'stdout' or 'stderr'")
+    require(output_stream in STREAMS, f"'output_stream' must be one of {', '.join(STREAMS)}, found '{output_stream}'")
