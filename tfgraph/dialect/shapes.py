@@ -83,3 +83,9 @@ def replace(dims: Sequence[Dim], index: int, *new: Dim) -> Dims:
     """`dims` with the dimension at `index` replaced by any number of others."""
     index %= len(dims)
     return (*dims[:index], *new, *dims[index + 1 :])
+
+
+def insert(dims: Sequence[Dim], index: int, new: Dim) -> Dims:
+    """`dims` with one more dimension, which stands at `index` in the result."""
+    index = axis(index, len(dims) + 1)
+    return (*dims[:index], new, *dims[index:])

@@ -14,6 +14,7 @@ from tfgraph.lowering.hlo.movement import (
     pad,
     reverse,
     scatter_nd,
+    slice_along,
     sort,
     stack,
     take,

@@ -45,6 +45,10 @@ def reverse(x: Value, axes: Iterable[int]) -> Value:
     return emit("reverse", x.dtype, x.shape, x, dimensions=over) if over else x
 
 
+def slice_along(x: Value, axis: int, start: int, stop: int) -> Value:
+    return x[(slice(None),) * (axis % x.rank) + (slice(start, stop),)]
+
+
 def _starts(starts: Sequence[Value | int]) -> list[Value]:
     dtype = next((start.dtype for start in starts if isinstance(start, Value)), dtypes.int32)
     return [as_value(start, dtype).astype(dtype) for start in starts]
@@ -121,3 +125,8 @@ def sort(operands: Sequence[Value], axis: int, precedes: Callable[..., Value]) -
         op.regions[0], [TensorType(x.dtype, ()) for x in operands for _ in "ab"], lambda *pairs: [precedes(*pairs)]
     )
     return list(map(Value, op.results))
+
+
+def barrier(x: Value) -> Value:
+    """Makes XLA compute `x` into memory once, instead of fusing its producer into each of its users."""
+    return emit("optimization_barrier", x.dtype, x.shape, x)
