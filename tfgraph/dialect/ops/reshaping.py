@@ -1,13 +1,17 @@
 """Ops that read or change a tensor's shape, and keep its elements in their order."""
 
+import numpy as np
+
 from tfgraph.dialect import (
     Array,
     DType,
     Ints,
+    Node,
     Operand,
     Shape,
     Symbol,
     TensorType,
+    build,
     declare,
     evaluates,
     shapes,
@@ -18,12 +22,30 @@ from tfgraph.errors import Error, require
 
 @declare("Shape")
 def shape_of(x: Operand, /, out_type: DType) -> Operand | Shape:
+    require(all((dim or 0) <= out_type.bounds[1] for dim in x.shape or ()), f"the shape does not fit {out_type}")
     return (None,) if x.shape is None else Operand.vector(x.shape, out_type)
 
 
-@evaluates("Shape")
-def evaluate_shape(x: Array, /) -> list[Ints]:
-    return [x.shape]
+@declare("ShapeN")
+def shapes_of(xs: list[Operand], /, out_type: DType) -> list[Operand | Shape]:
+    return [shape_of(x, out_type) for x in xs]
+
+
+@declare("Size")
+def size_of(x: Operand, /, out_type: DType) -> Operand | Shape:
+    require((x.size or 0) <= out_type.bounds[1], f"the size {x.size} does not fit {out_type}")
+    return () if x.size is None else Operand.constant(np.array(x.size, out_type.numpy))
+
+
+@declare("Rank")
+def rank_of(x: Operand, /) -> Operand | Shape:
+    return () if x.rank is None else Operand.constant(np.array(x.rank, np.int32))
+
+
+evaluates("Shape")(lambda x, /: [x.shape])
+evaluates("ShapeN")(lambda xs, /: [x.shape for x in xs])
+evaluates("Size")(lambda x, /: x.size)
+evaluates("Rank")(lambda x, /: x.ndim)
 
 
 @declare("Reshape", parameters="shape", kind="movement")
@@ -46,11 +68,47 @@ def reshape(tensor: Operand, shape: Operand) -> Shape:
     return tuple(spare if dim == -1 else dim for dim in wanted)
 
 
-@evaluates("Reshape")
+@declare("ExpandDims", parameters="axis", kind="movement")
+def expand_dims(x: Operand, axis: Operand, /) -> Shape:
+    at = axis.integer("axis")
+    if x.shape is None or at is None:
+        return None if x.shape is None else shapes.unknown(len(x.shape) + 1)
+    return shapes.insert(x.shape, at, 1)
+
+
+@declare("Squeeze", kind="movement")
+def squeeze(x: Operand, /, axis: Ints) -> Shape:
+    if x.shape is None or (not axis and None in x.shape):
+        return None
+    dropped = {shapes.axis(at, len(x.shape)) for at in axis} or {at for at, dim in enumerate(x.shape) if dim == 1}
+    for at in dropped:
+        require(x.shape[at] in (1, None), f"cannot squeeze axis {at} of shape {shapes.show(x.shape)}: it is not 1")
+    return tuple(dim for at, dim in enumerate(x.shape) if at not in dropped)
+
+
+@evaluates("Reshape", "ExpandDims", "Squeeze")
 def evaluate_reshape(x: Array, /, result: TensorType) -> Array:
     return x.reshape(result.dims)
 
 
 @simplifies("Reshape")
-def same_shape(x: Symbol, /, result: TensorType, shape: Symbol | Array) -> Symbol | None:
-    return x if result.is_static and x.type == result and not isinstance(shape, Symbol) else None
+def same_shape(x: Symbol, shape: Array | Symbol, /) -> Symbol | None:
+    """A -1 stands for the dimension that is there already, unless a zero among the others leaves it open."""
+    if isinstance(shape, Symbol) or x.shape is None or shape.shape != (x.rank,):
+        return None
+    changed = [new for old, new in zip(x.shape, shape) if old != new]
+    return x if not changed or (changed == [-1] and 0 not in shape) else None
+
+
+@simplifies("Reshape", "ExpandDims", "Squeeze")
+def reshape_once(x: Symbol, /, node: Node, result: TensorType) -> Symbol | None:
+    """While a dimension or a parameter is unknown, either op may yet fail, so both stay."""
+    if not (result.is_static and x.type.is_static and len(node.slots) == 1):
+        return None
+    if x.type == result:
+        return x
+    inner = x.match("Reshape", "ExpandDims", "Squeeze") or {}
+    sources = [value for value in inner.values() if isinstance(value, Symbol)]
+    if len(sources) != 1 or not sources[0].type.is_static or sources[0].type.size != result.size:
+        return None
+    return sources[0] if sources[0].type == result else build("Reshape", sources[0], result.dims)
