@@ -37,7 +37,9 @@ test_resize_grad = cases(
     same("ResizeBilinearGrad", SPOILED, f32(1, 5, 20, 1)),
     same("ResizeNearestNeighborGrad", SPOILED, [5, 20]),
     same("ResizeNearestNeighborGrad", f32(1, 0, 2, 1), [2, 2]),
-    each_dtype("ResizeBilinearGrad", lambda dtype: [f32(1, 4, 3, 2), sample(dtype, 1, 3, 4, 2)]),
+    [same("ResizeBilinearGrad", f32(1, 4, 3, 2), sample(dtype, 1, 3, 4, 2)) for dtype in ("bfloat16", "float16")],
+    # TensorFlow multiplies in float32, whatever the result's dtype.
+    same("ResizeBilinearGrad", f32(1, 4, 3, 2), sample("float64", 1, 3, 4, 2), tolerance=1e-6),
     each_dtype("ResizeNearestNeighborGrad", lambda dtype: [sample(dtype, 1, 4, 3, 2), [3, 4]]),
     refused("ResizeBilinearGrad", IMAGES, f32(9, 3, 3)),
     refused("ResizeNearestNeighborGrad", IMAGES, [0, 3]),

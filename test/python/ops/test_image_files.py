@@ -1,0 +1,113 @@
+import io
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from oracle import cases, refused, same, sample
+from PIL import Image
+
+import tfgraph as tg
+from tfgraph.limits import limits
+from tfgraph.dialect import OPS, Node, TensorType, dtypes
+from tfgraph.runtime.kernels.image_files import decode_image
+
+PIXELS = sample("uint8", 37, 50, 4, high=256)
+
+
+def saved(format, mode="RGB", pixels=PIXELS, **options):
+    file = io.BytesIO()
+    Image.fromarray(pixels).convert("RGB" if mode == "P" else mode).convert(mode).save(file, format, **options)
+    return file.getvalue()
+
+
+def png(kind, depth, size=(8, 5), **chunks):
+    """Pillow cannot write most combinations of color type and depth."""
+    rows = sample("uint8", 5, depth * {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}[kind] + 1, high=256)
+    rows[:, 0], rows[0] = 0, 0
+    parts = {"IHDR": struct.pack(">IIBB3x", *size, depth, kind), **chunks, "IDAT": zlib.compress(rows), "IEND": b""}
+    bodies = [name.encode() + body for name, body in parts.items()]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(struct.pack(f">I{len(b)}sI", len(b) - 4, b, zlib.crc32(b)) for b in bodies)
+
+
+JPEG, PNG, GIF, BMP = map(saved, ("JPEG", "PNG", "GIF", "BMP"))
+PALETTE = PIXELS.tobytes()[:48]
+ANIMATION = saved("GIF", "P", save_all=True, append_images=[Image.fromarray(PIXELS[::-1, :, :3])])
+PNGS = [
+    *(png(kind, depth) for kind in (0, 2, 4, 6) for depth in (8, 16)),
+    *(png(0, depth) for depth in (1, 2, 4)),
+    *(png(0, depth, tRNS=b"\0\1") for depth in (1, 2)),
+    *(png(2, depth, tRNS=bytes(6)) for depth in (8, 16)),
+    png(3, 4, PLTE=PALETTE),
+    png(3, 4, PLTE=PALETTE, tRNS=b"\0\x80"),
+    png(2, 8, gAMA=struct.pack(">I", 45455)),
+    png(6, 8, sRGB=b"\0"),
+    saved("PNG", "P"),
+]
+
+test_jpeg = cases(
+    [
+        same("DecodeJpeg", saved("JPEG", subsampling=chroma), dct_method=method, fancy_upscaling=fancy)
+        for chroma in ("4:4:4", "4:2:2", "4:2:0")
+        for method in ("", "INTEGER_FAST", "INTEGER_ACCURATE")
+        for fancy in (True, False)
+    ],
+    [same("DecodeJpeg", saved("JPEG", mode), channels=channels) for mode in ("L", "RGB") for channels in (0, 1, 3)],
+    [same("DecodeJpeg", saved("JPEG", pixels=PIXELS[:n, :n]), ratio=ratio) for n in (9, 16, 50) for ratio in (2, 4, 8)],
+    same("DecodeJpeg", saved("JPEG", progressive=True)),
+    same("DecodeJpeg", saved("JPEG", "CMYK")),
+    same("DecodeJpeg", JPEG + b"trailer"),
+    same("DecodeJpeg", JPEG[:-2] + b"extra" + JPEG[-2:]),
+    same("DecodeJpeg", JPEG, try_recover_truncated=True, acceptable_fraction=0.5),
+    refused("DecodeJpeg", JPEG[:-2]),
+    refused("DecodeJpeg", JPEG[:-200]),
+    refused("DecodeJpeg", JPEG[:100]),
+    refused("DecodeJpeg", JPEG, channels=4),
+    refused("DecodeJpeg", JPEG, ratio=3),
+    refused("DecodeJpeg", JPEG, dct_method="FLOAT"),
+)
+
+test_png = cases(
+    [same("DecodePng", file, channels=channels) for file in PNGS for channels in (0, 1, 3, 4)],
+    [same("DecodePng", file, dtype="uint16") for file in PNGS],
+    refused("DecodePng", PNG[:-100]),
+    refused("DecodePng", PNG[:20]),
+    refused("DecodePng", PNG[:200] + b"?" + PNG[201:]),
+    refused("DecodePng", png(2, 8, size=(8, 9))),
+    refused("DecodePng", png(2, 8, size=(2**15, 2**15))),
+    refused("DecodePng", PNG, channels=2),
+)
+
+test_any_format = cases(
+    [
+        same("DecodeImage", file, dtype=dtype)
+        for file in (JPEG, PNG, GIF, BMP)
+        for dtype in ("uint8", "uint16", "float32")
+    ],
+    [same(op, file) for op in ("DecodeJpeg", "DecodePng", "DecodeGif") for file in (JPEG, PNG, GIF)],
+    [
+        same("DecodeBmp", saved("BMP", mode), channels=channels)
+        for mode in ("L", "RGB", "RGBA")
+        for channels in (0, 3, 4)
+    ],
+    same("DecodeGif", ANIMATION),
+    same("DecodeGif", saved("GIF", "P", transparency=0)),
+    same("DecodeImage", ANIMATION, expand_animations=False),
+    refused("DecodePng", ANIMATION),
+    refused("DecodeGif", GIF[:-300]),
+    refused("DecodeBmp", BMP[:-1]),
+    refused("DecodeBmp", PNG),
+    refused("DecodePng", BMP),
+    refused("DecodeImage", b""),
+    refused("DecodeImage", b"not an image"),
+    refused("DecodeImage", [PNG]),
+)
+
+
+@pytest.mark.parametrize("file", [JPEG, PNG, GIF, BMP], ids=["JPEG", "PNG", "GIF", "BMP"])
+def test_a_declared_size_over_the_limit_is_refused(file, monkeypatch):
+    monkeypatch.setattr(limits, "max_tensor_bytes", 1000)
+    with pytest.raises(tg.Error, match=r"a 50x37 image .* over the limit"):
+        decode_image(
+            np.array(file, object), Node(OPS["DecodeImage"], [dtypes.string], {}), TensorType(dtypes.uint8, None)
+        )
