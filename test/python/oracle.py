@@ -57,9 +57,12 @@ class Typed:
     dtype: str
 
 
-def same(op, *operands, tolerance=None, **keywords):
-    """Both give the same answer. `tolerance` is for ops whose rounding errors add up; say why where you use it."""
-    return Case(op, operands, keywords, False, tolerance)
+def same(op, *operands, tolerance=None, defined=None, **keywords):
+    """Both give the same answer. `tolerance` is for ops whose rounding errors add up; say why where you use it.
+
+    `defined` is how many results count, where TensorFlow leaves the rest uninitialised.
+    """
+    return Case(op, operands, keywords, False, tolerance, defined=defined)
 
 
 def refused(op, *operands, **keywords):
@@ -105,6 +108,7 @@ class Case:
     is_refused: bool
     tolerance: float | None = None
     if_kernel: bool = False
+    defined: int | None = None
 
     def check(self):
         self._split_arguments()
@@ -122,7 +126,7 @@ class Case:
                 pytest.skip("TensorFlow has no CPU kernel for this dtype")
             raise
         for form in self._forms():
-            for got, want in zip(form(), expected, strict=True):
+            for got, want in list(zip(form(), expected, strict=True))[: self.defined]:
                 assert_close(got, want, self.tolerance)
         self._check_inference(expected)
 

@@ -1,0 +1,106 @@
+"""Biases, batch and local response normalisation, softmax and its losses."""
+
+import numpy as np
+
+from tfgraph.dialect import Array, Dims, Operand, Shape, declare, evaluates, shapes
+from tfgraph.errors import require
+
+
+def channel_axis(data_format: str) -> int:
+    return 1 if data_format.startswith("NC") else -1
+
+
+@declare("BiasAdd", "BiasAddV1")
+def bias_add(value: Operand, bias: Operand, data_format: str = "NHWC") -> Shape:
+    [size], axis = bias.ranked(1, "bias"), channel_axis(data_format)
+    if (shape := value.at_least(2, "value")) is None:
+        return None
+    return shapes.replace(shape, axis, shapes.same_dim(shape[axis], size, "the channels of the value and the bias"))
+
+
+@evaluates("BiasAdd", "BiasAddV1")
+def evaluate_bias_add(value: Array, bias: Array, data_format: str = "NHWC") -> Array:
+    return value + (bias.reshape(-1, *[1] * (value.ndim - 2)) if channel_axis(data_format) == 1 else bias)
+
+
+@declare("BiasAddGrad")
+def bias_gradient(out_backprop: Operand, data_format: str) -> Dims:
+    out_backprop.at_least(2, "out_backprop")
+    return (out_backprop.dim(channel_axis(data_format)),)
+
+
+def _channels(x: Operand, vectors: list[Operand], data_format: str) -> Shape:
+    require(x.rank in (4, 5, None), f"'x' must have rank 4 or 5, found shape {shapes.show(x.shape)}")
+    found = [(x.dim(channel_axis(data_format)),), *(vector.shape for vector in vectors)]
+    return shapes.same(found, "the channels of 'x' and the shapes of the per-channel operands")
+
+
+@declare("FusedBatchNorm", "FusedBatchNormV2")
+def batch_norm(
+    x: Operand,
+    scale: Operand,
+    offset: Operand,
+    mean: Operand,
+    variance: Operand,
+    /,
+    is_training: bool,
+    exponential_avg_factor: float,
+    data_format: str,
+) -> list[Shape]:
+    reads_statistics = not is_training or exponential_avg_factor != 1
+    return [x.shape, *[_channels(x, [scale, offset, *[mean, variance] * reads_statistics], data_format)] * 4]
+
+
+@declare("FusedBatchNormV3")
+def batch_norm_v3(
+    *operands: Operand, is_training: bool, exponential_avg_factor: float, data_format: str
+) -> list[Shape]:
+    x, scale, offset, mean, variance = operands
+    return [*batch_norm(x, scale, offset, mean, variance, is_training, exponential_avg_factor, data_format), ()]
+
+
+@declare("FusedBatchNormGrad", "FusedBatchNormGradV2", "FusedBatchNormGradV3")
+def batch_norm_gradient(
+    gradient: Operand, x: Operand, scale: Operand, mean: Operand, variance: Operand, /, data_format: str
+) -> list[Shape]:
+    channels = _channels(x, [scale, mean, variance], data_format)
+    return [
+        shapes.same([x.shape, gradient.shape], "the shapes of 'x' and 'y_backprop'"),
+        channels,
+        channels,
+        (0,),
+        (0,),
+    ]
+
+
+@declare("LRN")
+def local_response(input: Operand, depth_radius: int) -> Dims:
+    require(depth_radius >= 0, f"'depth_radius' must not be negative, found {depth_radius}")
+    return input.ranked(4, "input")
+
+
+@declare("Softmax", "LogSoftmax")
+def softmax(logits: Operand) -> Shape:
+    return logits.at_least(1, "logits")
+
+
+@evaluates("Softmax")
+def evaluate_softmax(logits: Array) -> Array:
+    wide = logits.astype(np.promote_types(logits.dtype, np.float32))
+    powers = np.exp(wide - wide.max(-1, keepdims=True, initial=-np.inf))
+    return powers / powers.sum(-1, keepdims=True)
+
+
+@declare("SoftmaxCrossEntropyWithLogits")
+def cross_entropy(features: Operand, labels: Operand) -> list[Shape]:
+    shape = shapes.broadcast(features.shape, labels.shape)
+    require(shape is None or len(shape) == 2, f"the logits and labels must be matrices, found {shapes.show(shape)}")
+    return [(shape or (None,))[:1], shape or (None, None)]
+
+
+@declare("SparseSoftmaxCrossEntropyWithLogits")
+def sparse_cross_entropy(features: Operand, labels: Operand) -> list[Shape]:
+    rows, classes = features.ranked(2, "features")
+    require(classes != 0, "there must be at least one class")
+    rows = shapes.same_dim(rows, labels.ranked(1, "labels")[0], "the numbers of logits and of labels")
+    return [(rows,), (rows, classes)]
