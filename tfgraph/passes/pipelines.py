@@ -7,6 +7,7 @@ from tfgraph.dialect.locations import place
 from tfgraph.dialect.op import is_static, name_of, node_of, runs_on_host, walk
 from tfgraph.dialect.program import Program
 from tfgraph.dialect.structure import body_of
+from tfgraph.dialect.types import type_of
 from tfgraph.errors import UnsupportedError
 from tfgraph.passes.canonicalize import to_fixed_point
 from tfgraph.passes.expand import expand
@@ -18,11 +19,16 @@ from tfgraph.passes.resolve import resolve, tensorflow_name
 
 def prepare(program: Program) -> None:
     """All that does not depend on shapes or on the target. The result is the plain form, which gradients start from."""
+    normalize(program)
+    refuse_unsupported(program)
+
+
+def normalize(program: Program) -> None:
+    """Reaches the plain form, around whatever ops are not supported."""
     resolve(program)
     inline(program)
     functionalize(program)
     to_fixed_point(program)
-    refuse_unsupported(program)
     expand(program)
     promote_variables(program)
     to_fixed_point(program)
@@ -39,7 +45,10 @@ def tune(program: Program, platform: str) -> None:
 
 def is_device_function(function: ir.OpView) -> bool:
     """Whether all of the function can be compiled as it stands."""
-    return all(not runs_on_host(op) and is_static(op) for op in body_of(function).operations)
+    body = body_of(function)
+    return not any(type_of(argument).dtype.on_host for argument in body.arguments) and all(
+        not runs_on_host(op) and is_static(op) for op in body.operations
+    )
 
 
 def unsupported_ops(program: Program) -> dict[str, list[str]]:

@@ -1,0 +1,13 @@
+# ruff: noqa: F821  (lit provides `config`.)
+import os
+import sysconfig
+from pathlib import Path
+
+import lit.formats
+
+config.name = "tfgraph"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir"]
+config.test_source_root = str(Path(__file__).parent)
+config.test_exec_root = str(Path(__file__).parents[2] / "build" / "lit")
+config.environment["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), config.environment["PATH"]])

@@ -1,0 +1,1 @@
+"""The commands `tfgraph` and `tfgraph-opt`: arguments and printing."""

@@ -1,0 +1,34 @@
+"""The passes by the names that `tfgraph-opt` knows them by. The first line of a pass's module says what it does."""
+
+from collections.abc import Callable
+from typing import Any
+
+from tfgraph.passes.canonicalize import canonicalize
+from tfgraph.passes.cse import cse
+from tfgraph.passes.dce import dce
+from tfgraph.passes.expand import expand
+from tfgraph.passes.fold_constants import fold_constants
+from tfgraph.passes.fold_operands import fold_operands
+from tfgraph.passes.functionalize import functionalize
+from tfgraph.passes.infer_shapes import infer_shapes
+from tfgraph.passes.inline import inline
+from tfgraph.passes.partition import partition
+from tfgraph.passes.place import place
+from tfgraph.passes.promote_variables import promote_variables
+from tfgraph.passes.resolve import resolve
+
+PASSES: dict[str, Callable[..., Any]] = {
+    "tfg-resolve": resolve,
+    "tfg-infer-shapes": infer_shapes,
+    "tfg-fold-constants": fold_constants,
+    "tfg-fold-operands": fold_operands,
+    "tfg-cse": cse,
+    "tfg-dce": dce,
+    "tfg-inline": inline,
+    "tfg-canonicalize": canonicalize,
+    "tfg-functionalize": functionalize,
+    "tfg-expand": expand,
+    "tfg-promote-variables": promote_variables,
+    "tfg-place": place,
+    "tfg-partition": partition,
+}
