@@ -1,13 +1,15 @@
 """Every private jax and jaxlib name that tfgraph uses, so that a new release can break only this file.
 
-`jax` itself is imported on first use: `tfgraph-opt` and `tfgraph import` never need it.
+`jax` itself is imported on first use: running a model on the CPU never needs it.
 """
 
 import functools
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from jaxlib import _jax, xla_client
 from jaxlib.mlir import ir
 from jaxlib.mlir._mlir_libs import _chlo, _jax_mlir_ext, _mlir, _stablehlo
 
@@ -29,22 +31,77 @@ def register_dialects(context: ir.Context) -> None:
     _chlo.register_dialect(context)
 
 
-def compile_and_load(code: bytes, device: Any, overrides: dict[str, Any]) -> Any:
-    """Compiles StableHLO bytecode for one device. `overrides` are XLA options for this executable alone."""
-    from jaxlib import xla_client
-
+def _options(device: Any, overrides: dict[str, Any]) -> Any:
     options = xla_client.CompileOptions()
     options.device_assignment = xla_client.DeviceAssignment.create(np.array([[device.id]], np.int32))
     options.env_option_overrides = list(overrides.items())
-    return device.client.compile_and_load(code, xla_client.DeviceList((device,)), options)
+    return options
+
+
+def compile_and_load(code: bytes, device: Any, overrides: dict[str, Any]) -> Any:
+    """Compiles StableHLO bytecode for one device. `overrides` are XLA options for this executable alone."""
+    return device.client.compile_and_load(code, [device], _options(device, overrides))
+
+
+def deserialize(data: bytes, device: Any, overrides: dict[str, Any]) -> Any:
+    return device.client.deserialize_executable(data, [device], _options(device, overrides))
+
+
+@functools.cache
+def synchronous_cpu() -> Any:
+    """The device of a CPU client of our own, which runs on the calling thread and does not need `jax`."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "1")  # As `jax` does; the client would announce itself on stderr.
+    return _jax.get_tfrt_cpu_client(asynchronous=False).local_devices()[0]
+
+
+class _Aval:
+    """As much of a `jax.core.ShapedArray` as jaxlib reads."""
+
+    weak_type = False
+
+    def __init__(self, shape: tuple[int, ...], dtype: Any) -> None:
+        self.shape, self.dtype = shape, dtype
+
+    def update(self, **_: Any) -> "_Aval":
+        return self
+
+
+class _Sharding(_jax.SingleDeviceSharding):
+    memory_kind = "device"
+
+    def _to_xla_hlo_sharding(self, rank: int) -> Any:
+        return xla_client.HloSharding.replicate()
+
+
+def _describe(shape: tuple[int, ...], dtype: Any, device: Any) -> tuple[Any, Any]:
+    if device is synchronous_cpu():
+        return _Aval(shape, dtype), _Sharding(device)
+    import jax
+
+    single = getattr(jax.sharding, "make_single_device_sharding", None) or jax.sharding.SingleDeviceSharding
+    return jax.core.ShapedArray(shape, dtype), single(device)
 
 
 def uploader(shape: tuple[int, ...], dtype: Any, device: Any) -> Callable[[Any], Any]:
-    """A function that puts NumPy arrays of one type on `device`: 64-bit safe, and a third of `device_put`'s cost."""
-    import jax
-    from jaxlib import xla_client
+    """Puts NumPy arrays of one type on `device`: 64-bit safe, and a third of the cost of `jax.device_put`.
 
-    aval = jax.core.ShapedArray(shape, dtype)
-    sharding = jax.sharding.SingleDeviceSharding(device)
-    put, devices = xla_client.batched_device_put, [device]
-    return lambda array: put(aval, sharding, [array], devices, enable_x64=True)
+    The CPU uses an array that is aligned to 64 bytes in place.
+    """
+    aval, sharding = _describe(shape, dtype, device)
+    put, devices, in_place = _jax.batched_device_put, [device], _jax.HostBufferSemantics.ZERO_COPY
+    return lambda array: put(aval, sharding, [array], devices, True, False, in_place, True)
+
+
+def launcher(
+    executable: Any, results: Sequence[tuple[tuple[int, ...], Any]], device: Any
+) -> Callable[[list[Any]], Any]:
+    """Runs an executable on buffers. `results` are the shape and the dtype of each result."""
+    unchecked = [True] * ("_skip_checks" in _jax.array_result_handler.__doc__)  # Older jaxlibs take one more argument.
+    handlers = [_jax.array_result_handler(*_describe(*result, device), True, *unchecked) for result in results]
+    execute = executable.execute_sharded
+    return lambda buffers: execute(buffers).consume_with_handlers(handlers)
+
+
+def numpy_view(buffer: Any) -> Any:
+    """A CPU buffer as a read-only array. It is slower than `np.asarray`, which does not know bfloat16."""
+    return buffer._single_device_array_to_np_array_did_copy()[0]

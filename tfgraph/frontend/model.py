@@ -24,6 +24,7 @@ from tfgraph.passes.partition import split
 from tfgraph.passes.place import place
 from tfgraph.passes.specialize import constant_arguments, specialize
 from tfgraph.runtime import Session
+from tfgraph.runtime.devices import detached
 
 
 class Model:
@@ -53,14 +54,8 @@ class Model:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> dict[str, Tensor]:
         """Runs the model on a dict of inputs, on keyword arguments, or on values in the order of `inputs`."""
-        tensors = {}
-        for (name, type), value in zip(self._outputs, self._run(self._arguments(args, kwargs))):
-            # The caller may reuse its arrays, so no result may alias one, nor still be reading it.
-            value = value.copy() if isinstance(value, np.ndarray) else value
-            if hasattr(value, "block_until_ready"):
-                value.block_until_ready()
-            tensors[name] = from_runtime(value, type.dtype)
-        return tensors
+        values = self._run(self._arguments(args, kwargs))
+        return {name: from_runtime(detached(value), type.dtype) for (name, type), value in zip(self._outputs, values)}
 
     def mlir(self) -> str:
         """The model as `tfg` text, after the passes that need no shapes. `tfgraph import` writes the weights too."""
@@ -86,7 +81,7 @@ class Model:
 
     def _arguments(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
         inputs = self._inputs
-        if len(args) == 1 and isinstance(args[0], Mapping):
+        if len(args) == 1 and isinstance(args[0], dict | Mapping):
             args, kwargs = (), {**args[0], **kwargs} if kwargs else args[0]
         if args:
             require(len(args) <= len(inputs), f"got {len(args)} inputs; {self._expected()}")
@@ -106,14 +101,16 @@ class Model:
 
 
 def _convert(name: str, value: Any, type: TensorType) -> Any:
-    if isinstance(value, Tensor):
-        value = np.asarray(to_runtime(value))
-    if value.__class__ is not np.ndarray or value.dtype != type.dtype.numpy or type.dtype.on_host:
+    if value.__class__ is np.ndarray and value.dtype is type.dtype.numpy and not type.dtype.on_host:
+        pass
+    elif isinstance(value, Tensor) and value.dtype == type.dtype.numpy:
+        value = to_runtime(value)
+    else:
         try:
             value = literals.as_array(value, type.dtype)
         except Error as error:
             raise Error(f"input '{name}': {error}") from None
-    if not shapes.compatible(value.shape, type.shape):
+    if value.shape != type.shape and not shapes.compatible(value.shape, type.shape):
         raise Error(f"input '{name}' must have shape {shapes.show(type.shape)}, found {shapes.show(value.shape)}")
     return value
 

@@ -1,5 +1,6 @@
-"""StableHLO to PjRt executables. Functions that lower to the same code share one."""
+"""StableHLO to PjRt executables. Functions that lower to the same code share one, within and between processes."""
 
+import contextlib
 import hashlib
 import io
 import threading
@@ -8,31 +9,48 @@ from typing import Any
 
 from jaxlib.mlir import ir
 
-from tfgraph import jax_internals
 from tfgraph.errors import UnsupportedError
-from tfgraph.runtime import profiling
+from tfgraph.runtime import disk_cache, profiling, xla_options
+from tfgraph.runtime.devices import Device
 
 KEPT = 64
 
-_recent: OrderedDict[tuple[bytes, Any], Any] = OrderedDict()
+_recent: OrderedDict[tuple[str, Device], Any] = OrderedDict()
 _lock = threading.Lock()
 
 
-def compile_module(module: ir.Module, device: Any) -> Any:
+def compile_module(module: ir.Module, device: Device) -> Any:
     stream = io.BytesIO()
     module.operation.write_bytecode(stream)
-    code = stream.getvalue()
-    key = (hashlib.sha256(code).digest(), device)
-    profiling.count("compiles")
+    code, options = stream.getvalue(), xla_options.choose(module, device.platform)
+    key = hashlib.sha256(f"{disk_cache.environment()} {device.identity()} {options}".encode() + code).hexdigest()
     with _lock:
-        executable = _recent.pop(key, None)
+        executable = _recent.pop((key, device), None)
+    if executable is not None or (executable := _load(key, device, options)) is None:
+        profiling.count("compiles")
     if executable is None:
-        try:
-            executable = jax_internals.compile_and_load(code, device, {})
-        except RuntimeError as error:
-            raise UnsupportedError(f"XLA cannot compile this graph: {str(error)[:500]}") from None
+        executable = _compile(code, device, options)
+        if disk_cache.folder() is not None:
+            with contextlib.suppress(RuntimeError):  # Not every executable can be serialised.
+                disk_cache.store(key, executable.serialize())
     with _lock:
-        _recent[key] = executable
+        _recent[key, device] = executable
         while len(_recent) > KEPT:
             _recent.popitem(last=False)
     return executable
+
+
+def _load(key: str, device: Device, options: dict[str, Any]) -> Any:
+    with contextlib.suppress(RuntimeError):
+        if (data := disk_cache.load(key)) is not None:
+            return device.deserialize(data, options)
+    return None
+
+
+def _compile(code: bytes, device: Device, options: dict[str, Any]) -> Any:
+    try:
+        return device.compile(code, options)
+    except RuntimeError as error:
+        if options:  # They only tune, and a later XLA may have dropped one.
+            return _compile(code, device, {})
+        raise UnsupportedError(f"XLA cannot compile this graph: {str(error)[:500]}") from None

@@ -19,7 +19,7 @@ from tfgraph.errors import UnsupportedError
 from tfgraph.passes.partition import outline
 from tfgraph.passes.transfers import TO_DEVICE, TO_HOST
 from tfgraph.runtime import profiling
-from tfgraph.runtime.devices import find_device
+from tfgraph.runtime.devices import Device, host_cpu
 from tfgraph.runtime.executable import Executable
 from tfgraph.runtime.host_op import HostOp
 
@@ -37,7 +37,7 @@ Step = Callable[[Frame, list[Any]], Sequence[Any]]
 
 
 class HostProgram:
-    def __init__(self, session: Session, program: Program, name: str, device: Any) -> None:
+    def __init__(self, session: Session, program: Program, name: str, device: Device) -> None:
         self._session, self._program, self._device = session, program, device
         self._functions = program.functions()
         self._slots: dict[ir.Value, int] = {}
@@ -119,7 +119,7 @@ class HostProgram:
         program = self._program.copy([])
         arguments = outline(program.module, "main", [op], list(op.results))
         positions = [list(op.operands).index(argument) for argument in arguments]
-        function = self._session.specializing(program, "main", find_device("cpu"))
+        function = self._session.specializing(program, "main", host_cpu())
         return lambda frame, operands: [np.asarray(x) for x in function([np.asarray(operands[i]) for i in positions])]
 
 

@@ -6,15 +6,13 @@ import threading
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from tfgraph import jax_internals
+from tfgraph.dialect import TensorType, dtypes
 from tfgraph.dialect.declaration import Effect
 from tfgraph.dialect.op import effect_of
 from tfgraph.dialect.program import INITIALIZER, Program
 from tfgraph.dialect.structure import body_of
 from tfgraph.passes import pipelines
-from tfgraph.runtime.devices import find_device
+from tfgraph.runtime.devices import Device, HostCpu, find_device
 from tfgraph.runtime.function import Function, Plan
 from tfgraph.runtime.state import State
 
@@ -59,14 +57,15 @@ class Session:
 
         return exclusively
 
-    def specializing(self, program: Program, name: str, device: Any) -> Function:
+    def specializing(self, program: Program, name: str, device: Device) -> Function:
         return Function(self, program, name, device)
 
-    def weight(self, name: str, device: Any) -> Any:
-        """A global on a device. On the CPU the program then keeps a view of it, and no second copy."""
+    def weight(self, name: str, device: Device) -> Any:
+        """A global on a device. Where memory is shared, the program then keeps a view of it, and no second copy."""
         if (name, device) not in self._weights:
             value = self.program.globals[name]
-            buffer = self._weights[name, device] = jax_internals.uploader(value.shape, value.dtype, device)(value)
-            if device.platform == "cpu":
-                self.program.globals[name] = np.asarray(buffer)
+            type = TensorType(dtypes.as_dtype(value.dtype), value.shape)
+            self._weights[name, device] = buffer = device.uploader(type)(value)
+            if isinstance(device, HostCpu):
+                self.program.globals[name] = device.downloader(type)(buffer)
         return self._weights[name, device]

@@ -8,6 +8,7 @@ from tfgraph.dialect import DType
 from tfgraph.dialect.ops.random import GENERATOR
 from tfgraph.errors import Error, require
 from tfgraph.runtime import generator
+from tfgraph.runtime.devices import detached
 from tfgraph.runtime.state import State, Variable, kernel
 
 
@@ -38,8 +39,7 @@ def read(resource: Variable, dtype: DType) -> Any:
 
 @kernel("AssignVariableOp")
 def assign(resource: Variable, value: Any) -> None:
-    copies = _variable(resource).stays_on_host or isinstance(value, np.ndarray)  # The array may be the caller's.
-    resource.value = np.array(value) if copies else value
+    resource.value = np.array(value) if _variable(resource).stays_on_host else detached(value)
 
 
 @kernel("VarIsInitializedOp")

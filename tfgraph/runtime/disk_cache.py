@@ -1,0 +1,79 @@
+"""Compiled executables, kept between processes in the user's cache folder.
+
+An entry is a file that is named after its key and begins with a checksum. It appears whole or not at all, so processes
+need no locks, and nothing that goes wrong here is an error: the executable is simply compiled.
+"""
+
+import contextlib
+import functools
+import hashlib
+import os
+import platform
+import sys
+from pathlib import Path
+
+import jaxlib
+
+from tfgraph import files
+from tfgraph.errors import Error
+from tfgraph.limits import limits
+
+SUFFIX = ".executable"
+MAX_ENTRIES = 4096
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+
+def folder() -> Path | None:
+    """`TFGRAPH_CACHE_DIR` names another folder or, if empty, turns the cache off."""
+    if (chosen := os.environ.get("TFGRAPH_CACHE_DIR")) is not None:
+        return Path(chosen) if chosen else None
+    usual = {"darwin": "~/Library/Caches", "win32": "~/AppData/Local"}.get(sys.platform, "~/.cache")
+    base = Path(os.path.expanduser(os.environ.get("XDG_CACHE_HOME") or usual))
+    return base / "tfgraph" if base.is_absolute() else None
+
+
+@functools.cache
+def environment() -> str:
+    """All that machine code depends on, outside its source and its options."""
+    features = platform.node()
+    with contextlib.suppress(OSError), open("/proc/cpuinfo") as info:
+        first_core = iter(info.readline, "\n")
+        features = "".join(
+            line for line, _ in zip(first_core, range(99)) if line.startswith(("model", "flags", "Feat"))
+        )
+    return f"{jaxlib.__version__} {platform.machine()} {features} {os.cpu_count()} {os.environ.get('XLA_FLAGS')}"
+
+
+def load(key: str) -> bytes | None:
+    with contextlib.suppress(OSError):
+        if (root := folder()) is not None:
+            entry = root / (key + SUFFIX)
+            stored = entry.read_bytes()
+            if stored[:_CHECKSUM_BYTES] == _checksum(key, data := stored[_CHECKSUM_BYTES:]):
+                with contextlib.suppress(OSError):
+                    os.utime(entry)
+                return data
+    return None
+
+
+def store(key: str, data: bytes) -> None:
+    with contextlib.suppress(OSError, Error):
+        if (root := folder()) is not None:
+            root.mkdir(mode=0o700, parents=True, exist_ok=True)  # Entries are code, so they are the user's alone.
+            with files.write_atomically(root / (key + SUFFIX)) as file:
+                file.write(_checksum(key, data) + data)
+            _evict(root)
+
+
+def _checksum(key: str, data: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + data).digest()
+
+
+def _evict(root: Path) -> None:
+    """Removes the entries that have gone unused for longest."""
+    entries = [(entry.stat(), entry.path) for entry in os.scandir(root) if entry.name.endswith(SUFFIX)]
+    size = 0
+    for rank, (stat, path) in enumerate(sorted(entries, key=lambda entry: -entry[0].st_mtime)):
+        size += stat.st_size
+        if size > limits.max_cache_bytes or rank >= MAX_ENTRIES:
+            Path(path).unlink(missing_ok=True)
