@@ -1,0 +1,105 @@
+"""What stands behind a `Tensor`: a value, a result of a pending op, or a value of a function that is being staged."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from tfgraph.dialect import Array, Node, Operand, TensorType, shapes
+from tfgraph.frontend.sites import Site
+
+if TYPE_CHECKING:
+    from jaxlib.mlir import ir
+
+    from tfgraph.frontend.staging import Region
+
+
+class Cell:
+    """
+    value: a NumPy array, a device array or a handle, unless the cell is pending or staged.
+    uses: how many pending ops have taken it as an operand.
+    owner: its `Tensor`. While that lives, the user may yet read the value.
+    """
+
+    __slots__ = ("__weakref__", "index", "owner", "pending", "type", "uses", "value")
+    region: Region | None = None
+
+    def __init__(self, type: TensorType, value: Any = None, pending: Pending | None = None, index: int = 0) -> None:
+        self.type, self.value, self.pending, self.index = type, value, pending, index
+        self.uses = 0
+        self.owner: weakref.ref[Any] | None = None
+
+
+class Literal(Cell):
+    """A Python or NumPy value that was written as an operand."""
+
+    __slots__ = ()
+
+
+class Staged(Cell):
+    __slots__ = ("ir", "known", "region")
+    region: Region
+
+    def __init__(self, region: Region, value: ir.Value, known: Operand) -> None:
+        super().__init__(known.type)
+        self.region, self.ir, self.known = region, value, known
+
+
+@dataclass(eq=False)
+class Step:
+    """An op that inference has accepted for operands of certain types. Equal steps are one object.
+
+    fixed: the values of the parameter operands that XLA needs as constants, by position.
+    """
+
+    node: Node
+    annotations: Mapping[str, Any]
+    fixed: Mapping[int, Array]
+    results: Sequence[Operand]
+
+
+class Pending:
+    """An op that has yet to run. `inputs` are its operands, without the fixed ones.
+
+    depth, held: the ops, and the bytes of the values, on the longest path of pending ops that ends here.
+    """
+
+    __slots__ = ("depth", "held", "inputs", "results", "site", "step")
+
+    def __init__(self, step: Step, inputs: Sequence[Cell], site: Site) -> None:
+        self.step, self.inputs, self.site = step, inputs, site
+        self.results: list[weakref.ref[Cell]] = []
+        self.measure()
+
+    def measure(self) -> None:
+        depth = held = own = 0
+        for cell in self.inputs:
+            if before := cell.pending:
+                depth = before.depth if before.depth > depth else depth
+                held = before.held if before.held > held else held
+            elif cell.type.shape:
+                own += cell.value.size * cell.type.dtype.numpy.itemsize
+        self.depth, self.held = depth + 1, held + own
+
+
+def in_order(roots: Iterable[Pending]) -> list[Pending]:
+    """The pending ops that the roots need, each after those that it needs."""
+    order, seen = [], set()
+    stack = [(root, False) for root in roots][::-1]
+    while stack:
+        op, is_ready = stack.pop()
+        if is_ready:
+            order.append(op)
+        elif op not in seen:
+            seen.add(op)
+            stack.append((op, True))
+            for cell in reversed(op.inputs):
+                if before := cell.pending:
+                    stack.append((before, False))
+    return order
+
+
+def show(type: TensorType) -> str:
+    return f"{type.dtype}{shapes.show(type.shape)}"

@@ -1,0 +1,207 @@
+"""Applies an op to tensors and Python values: in a stage if it belongs in one, and lazily otherwise."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tfgraph.dialect import OPS, DType, Effect, TensorType, dtypes, functional, literals
+from tfgraph.dialect.declaration import OpDef
+from tfgraph.dialect.signature import REQUIRED, Attr, Port
+from tfgraph.dialect.verifier import unknown_op
+from tfgraph.errors import Error, UnsupportedError
+from tfgraph.frontend import interchange, lazy, sites, staging, steps
+from tfgraph.frontend.cells import Cell, Literal
+from tfgraph.frontend.tensor import Tensor, value_of
+
+_KINDS = ("bool", "uint", "int", "float", "complex")  # Literals that share a type take the last kind among them.
+_anonymous = itertools.count()
+
+
+def op(name: str, /, *operands: Any, **attrs: Any) -> Any:
+    """Applies any op by its TensorFlow name, and returns a Tensor, a tuple of them, or None.
+
+    Operands go by position or by name. An attribute's name may end in `$tensor` or `$shape`.
+    """
+    name = str(name).partition(",")[0]
+    results = apply_all(name, operands, attrs)
+    ports = OPS[name].signature.results
+    if len(ports) == 1 and not ports[0].count:
+        return results[0]
+    return tuple(results) if ports else None
+
+
+def apply(name: str, /, *operands: Any, **attrs: Any) -> Tensor:
+    """The first result of an op."""
+    return apply_all(name, operands, attrs)[0]
+
+
+def apply_all(name: str, operands: Sequence[Any], attrs: dict[str, Any]) -> list[Tensor]:
+    try:
+        if (declared := OPS.get(name)) is None:
+            raise _undeclared(name)
+        cells, sizes, parameters = _bind(declared, operands, attrs)
+        if attrs:
+            attrs = {key: value for key, value in attrs.items() if _is_given(declared, key, value)}
+        if name == "VarHandleOp" and not attrs.get("shared_name"):
+            attrs["shared_name"] = f"anonymous_{next(_anonymous)}"
+        if name == "Const" and "value" in attrs:
+            attrs["value$tensor"] = attrs.pop("value")
+        types = [cell.type for cell in cells]
+        if stage := staging.target(cells, declared.effect is not Effect.NONE):
+            _refuse_strangers(stage, cells)
+            node, annotations = steps.settle(declared, types, attrs, sizes)
+            return list(map(Tensor.of, stage.emit(node, list(map(stage.adopt, cells)), annotations)))
+        if name == "Const":
+            [known] = steps.settle(declared, types, attrs, sizes)[0].infer([])
+            return [Tensor.of(Cell(known.type, interchange.own(known.data)))]
+        values = {index: np.asarray(value_of(cells[index])) for index in parameters} if parameters else {}
+        step = steps.step_for(declared, types, attrs, sizes, values)
+        if step.fixed:
+            cells = [cell for index, cell in enumerate(cells) if index not in step.fixed]
+        if step.results and step.results[0].data is not None and _is_settled(step):
+            return [Tensor.of(Cell(result.type, result.data)) for result in step.results]
+        return list(map(Tensor.of, lazy.defer(step, cells)))
+    except Error as error:
+        raise sites.blame(error, name) from error.__cause__
+
+
+def _undeclared(name: str) -> Error:
+    if name in functional.NAMES:
+        return UnsupportedError("an op cannot be given functions here; use tfgraph.function or tfgraph.Builder")
+    return unknown_op(name)
+
+
+def _is_given(declared: OpDef, key: str, value: Any) -> bool:
+    """As in `tf.raw_ops`, None stands for an attribute's default, and every op takes a `name` that changes nothing."""
+    attr = declared.signature.attrs.get(key)
+    return key != "name" if attr is None else value is not None or attr.kind == "shape"
+
+
+def _is_settled(step: Any) -> bool:
+    """Whether inference alone has found the results, as it does for Shape."""
+    return step.node.op.effect is Effect.NONE and all(result.value is not None for result in step.results)
+
+
+def _refuse_strangers(stage: staging.Stage, cells: Sequence[Cell]) -> None:
+    try:
+        for cell in cells:
+            if cell.region:
+                stage.adopt(cell)
+    except Error as error:
+        shown = " and ".join(staging.show(cell.type) for cell in cells)
+        raise Error(f"{error.message} (the operands are {shown})" if len(cells) > 1 else error.message) from None
+
+
+def _bind(declared: OpDef, operands: Sequence[Any], attrs: dict[str, Any]) -> tuple[list[Cell], list[int], list[int]]:
+    """The operands in order, the lengths of the lists among them, and the positions of the parameters."""
+    ports = declared.signature.operands
+    if len(operands) != len(ports):
+        operands = _complete(ports, operands, attrs)
+    items: list[Any] = []
+    sizes, parameters = [], []
+    literal_ports = {}
+    for port, given in zip(ports, operands):
+        if port.count:
+            if not isinstance(given, list | tuple):
+                raise Error(f"operand '{port.name}' must be a list of tensors, found {type(given).__name__}")
+            sizes.append(len(given))
+        elif port.name in declared.parameters:
+            parameters.append(len(items))
+        for item in given if port.count else (given,):
+            if not isinstance(item, Tensor):
+                literal_ports[len(items)] = port
+            items.append(item._cell if isinstance(item, Tensor) else item)
+    for index, port in literal_ports.items():
+        try:
+            items[index] = as_cell(items[index], _dtype_for(declared, port, operands, attrs))
+        except Error as error:
+            raise type(error)(f"operand '{port.name}': {error.message}", error.place) from None
+    return items, sizes, parameters
+
+
+def _complete(ports: Sequence[Port], operands: Sequence[Any], attrs: dict[str, Any]) -> list[Any]:
+    names = [port.name for port in ports]
+    if len(operands) > len(names):
+        raise Error(f"expected {len(names)} operands ({', '.join(names)}), found {len(operands)}")
+    if missing := [name for name in names[len(operands) :] if name not in attrs]:
+        raise Error(f"missing operand '{missing[0]}'; the operands are: {', '.join(names)}")
+    return [*operands, *map(attrs.pop, names[len(operands) :])]
+
+
+def _dtype_for(declared: OpDef, port: Port, operands: Sequence[Any], attrs: dict[str, Any]) -> DType | None:
+    """The type that a value takes from its port: that of an attribute or of a tensor beside it, if there is one."""
+    if isinstance(port.type, DType):
+        return port.type
+    if port.count == port.type:
+        return None
+    if attrs.get(port.type) is not None:
+        return dtypes.as_dtype(attrs[port.type])
+    peers = []
+    for other, given in zip(declared.signature.operands, operands):
+        if other.type == port.type:
+            peers += given if other.count else [given]
+    for peer in peers:
+        if isinstance(peer, Tensor):
+            return peer._cell.type.dtype
+    return _common_dtype(peers, declared.signature.attrs[port.type])
+
+
+def _common_dtype(values: Sequence[Any], attr: Attr | None = None) -> DType:
+    if tensors := [tensor for value in values for tensor in _tensors_in(value)]:
+        return tensors[0]._cell.type.dtype
+    typed = [value for value in values if hasattr(value, "dtype")]
+    types = [as_cell(value).type for value in typed or values]
+    found = [type.dtype for type in types if typed or type.size]
+    default = attr.default if attr and attr.default is not REQUIRED else None
+    if not found:
+        return default or (dtypes.int32 if attr and dtypes.float32 not in attr.allowed else dtypes.float32)
+    widest = max(found, key=lambda dtype: (_KINDS.index(dtype.kind) if dtype.kind in _KINDS else -1, dtype.bits))
+    if typed or not attr or not attr.allowed or widest in attr.allowed:
+        return widest
+    return default or next((dtype for dtype in attr.allowed if dtype.kind == widest.kind), widest)
+
+
+def _tensors_in(value: Any) -> list[Tensor]:
+    if isinstance(value, list | tuple):
+        return [t for item in value if isinstance(item, Tensor | list | tuple) for t in _tensors_in(item)]
+    return [value] if isinstance(value, Tensor) else []
+
+
+def as_cell(value: Any, dtype: DType | None = None) -> Cell:
+    """A tensor keeps its dtype. Anything else takes `dtype` if it fits, and lists that hold tensors are stacked."""
+    if type(value) in (int, float, bool) or (type(value) is tuple and all(type(item) is int for item in value)):
+        return Literal(*_small(repr(value), value, dtype))
+    if isinstance(value, Tensor):
+        return value._cell
+    if tensors := _tensors_in(value):
+        common = tensors[0]._cell.type.dtype
+        return apply("Pack", [as_tensor(item, common) for item in value])._cell
+    array = interchange.to_array(value, dtype)
+    return Literal(TensorType(dtype or dtypes.as_dtype(array.dtype), array.shape), array)
+
+
+@functools.lru_cache(maxsize=1024)
+def _small(spelling: str, value: Any, dtype: DType | None) -> tuple[TensorType, Any]:
+    """`spelling` keeps apart the values that Python calls equal, such as 0, 0.0 and -0.0."""
+    array = literals.as_array(value, dtype)
+    array.flags.writeable = False
+    return TensorType(dtype or dtypes.as_dtype(array.dtype), array.shape), array
+
+
+def as_tensor(value: Any, dtype: DType | None = None) -> Tensor:
+    """As `as_cell`."""
+    if isinstance(value, Tensor):
+        return value
+    cell = as_cell(value, dtype)
+    return Tensor.of(Cell(cell.type, cell.value) if isinstance(cell, Literal) else cell)
+
+
+def as_tensors(*values: Any) -> list[Tensor]:
+    """Values that must have one dtype."""
+    dtype = _common_dtype(values)
+    return [as_tensor(value, dtype) for value in values]

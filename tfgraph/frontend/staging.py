@@ -1,0 +1,366 @@
+"""Building a `tfg` function by running Python on tensors that stand for its values.
+
+    stage = Stage()
+    x = stage.argument(TensorType(float32, (None,)))
+    with stage.active():
+        y = user_function(x)
+    function = stage.finish([y])      # A `StagedFunction`: `.program`, `.captured`, `.mlir()`.
+    [result] = function([tensor])     # Runs it, or inlines it if that belongs in another stage.
+
+An op is emitted, in program order and with the user's line as its location (see `sites.at`), if an operand is staged.
+In an active stage so is an op with an effect, and with `takes_all` every op. Any other op stays lazy.
+
+A tensor from outside is captured on first use: a value as a constant or a weight, and a pending computation as its
+ops. A resource, or a value of an enclosing stage, becomes an extra argument, which `StagedFunction` passes by itself.
+With `lifts`, all outside tensors do.
+
+Regions are built first and handed to their op afterwards. They may be entered again, be given arguments late, or be
+abandoned, and they may use any value of the regions around them:
+
+    with stage.region() as test:
+        proceed = test.argument(i_type) < 10
+    with stage.region() as body:
+        after = body.argument(i_type) + 1
+    [i] = stage.while_([start], (test, [proceed]), (body, [after]))
+    [y] = stage.if_(predicate, (then, [a]), (otherwise, [b]))
+
+`host_calls.call` applies a Python function. For IR of your own, use `stage.editing()`, `stage.value` and `stage.wrap`.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+import functools
+import io
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from jaxlib.mlir import ir
+
+from tfgraph.dialect import Node, Operand, TensorType, attributes, builder, dense, dtypes, storage, structure
+from tfgraph.dialect.analysis import Analysis, propagate
+from tfgraph.dialect.op import GLOBAL, IF, RETURN, WHILE, YIELD, name_of, operand_of, terminator, walk
+from tfgraph.dialect.program import Program
+from tfgraph.dialect.types import type_of
+from tfgraph.errors import Error, require
+from tfgraph.frontend import sites
+from tfgraph.frontend.cells import Cell, Literal, Staged, Step, in_order, show
+from tfgraph.frontend.tensor import Tensor, from_runtime, to_runtime_all
+from tfgraph.limits import limits
+from tfgraph.passes.infer_shapes import refine_types
+from tfgraph.runtime import Session
+from tfgraph.runtime.function import Plan
+from tfgraph.runtime.state import State
+
+MAIN = "main"
+_DRAFT = "tfg.draft"  # Holds a region until its op is made.
+
+_active: contextvars.ContextVar[tuple[Stage, ...]] = contextvars.ContextVar("stages", default=())
+_serial = itertools.count()
+
+
+def current() -> Stage | None:
+    """The innermost active stage."""
+    return stages[-1] if (stages := _active.get()) else None
+
+
+def target(operands: Sequence[Cell], has_effect: bool = False) -> Stage | None:
+    """The stage in which an op on these operands belongs, if any."""
+    stages = _active.get()
+    for cell in operands:
+        if cell.region:
+            return stages[-1] if cell.region.stage in stages else cell.region.stage
+    return stages[-1] if stages and (has_effect or stages[-1].takes_all) else None
+
+
+def is_staged(tensor: Tensor) -> bool:
+    return tensor._cell.region is not None
+
+
+@contextlib.contextmanager
+def suspended() -> Iterator[None]:
+    """No stage is active inside, so ops on tensors that have values run as usual."""
+    token = _active.set(())
+    try:
+        yield
+    finally:
+        _active.reset(token)
+
+
+class Region:
+    """A block under construction. Ops go into it while it is entered."""
+
+    def __init__(self, stage: Stage, block: ir.Block, parent: Region | None) -> None:
+        self.stage, self.block, self.parent = stage, block, parent
+
+    def __enter__(self) -> Region:
+        self.stage._entered.append(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stage._entered.pop()
+
+    def argument(self, type: TensorType) -> Tensor:
+        return Tensor.of(self.add_argument(type))
+
+    def add_argument(self, type: TensorType) -> Staged:
+        with self.stage.program.editing():
+            return Staged(self, self.block.add_argument(type.to_mlir(), ir.Location.unknown()), Operand(type))
+
+    def sees(self, other: Region) -> bool:
+        return other is self or (self.parent is not None and self.parent.sees(other))
+
+
+Outcome = tuple[Region, Sequence[Tensor]]  # A region, and what it yields.
+
+
+class Stage:
+    """
+    what: how errors name this stage.
+    captured: the outside tensors that have become arguments, which follow the others.
+    kept: what must live as long as the function, such as the Python functions that it calls.
+    """
+
+    def __init__(self, what: str = "a trace", takes_all: bool = False, lifts: bool = False) -> None:
+        self.what, self.takes_all, self.lifts = what, takes_all, lifts
+        self.program = Program.empty()
+        with self.program.editing():
+            self._function = structure.function(self.program.module, MAIN, [], lambda _: [])
+            terminator(structure.body_of(self._function)).erase()
+        self.entry = Region(self, structure.body_of(self._function), None)
+        self.captured: list[Tensor] = []
+        self.kept: list[object] = []
+        self._entered = [self.entry]
+        self._outside: dict[Cell, Staged] = {}
+        self._is_open = True
+
+    def argument(self, type: TensorType) -> Tensor:
+        assert not self.captured, "arguments come before captures"
+        return self.entry.argument(type)
+
+    @contextlib.contextmanager
+    def active(self) -> Iterator[Stage]:
+        token = _active.set((*_active.get(), self))
+        try:
+            yield self
+        finally:
+            _active.reset(token)
+
+    @contextlib.contextmanager
+    def editing(self, site: sites.Site | None = None) -> Iterator[None]:
+        """Sets MLIR's context, insertion point and location for the next op."""
+        with self.program.module.context, ir.InsertionPoint(self._entered[-1].block):  # noqa: SIM117
+            with sites.location(site or sites.here()):
+                yield
+
+    def value(self, tensor: Tensor) -> ir.Value:
+        return self.adopt(tensor._cell).ir
+
+    def wrap(self, value: ir.Value) -> Tensor:
+        """The tensor for a value of the region that is entered."""
+        with self.program.editing():
+            return Tensor.of(Staged(self._entered[-1], value, operand_of(value)))
+
+    def adopt(self, cell: Cell) -> Staged:
+        """The cell as a value of the region that is entered."""
+        if isinstance(cell, Staged) and not cell.region.stage._is_open:
+            raise Error(f"this {show(cell.type)} was made in {cell.region.stage.what} that has ended, and has no value")
+        if isinstance(cell, Staged) and cell.region.stage is self:
+            if not self._entered[-1].sees(cell.region):
+                raise Error(f"this {show(cell.type)} was made inside a loop or a branch, and cannot be used outside it")
+            return cell
+        if isinstance(cell, Literal):
+            return self._constant(cell.value, cell.type.dtype)
+        if cell not in self._outside:
+            with self.entry:
+                self._capture(cell)
+        return self._outside[cell]
+
+    def _capture(self, cell: Cell) -> None:
+        if cell.region and not {cell.region.stage, self} <= set(_active.get()):
+            raise Error(
+                f"this {show(cell.type)} belongs to {cell.region.stage.what}, and cannot be used in {self.what}"
+            )
+        if cell.region or self.lifts or cell.type.dtype.kind == "handle":
+            self._outside[cell] = self.entry.add_argument(cell.type)
+            self.captured.append((cell.owner and cell.owner()) or Tensor.of(cell))
+        elif cell.pending is None:
+            self._outside[cell] = self._constant(np.asarray(cell.value), cell.type.dtype)
+        else:
+            for op in in_order([cell.pending]):
+                results = [reference() for reference in op.results]
+                if not any(result in self._outside for result in results):
+                    made = self.replay(op.step, list(map(self.adopt, op.inputs)), op.site)
+                    self._outside |= {result: new for result, new in zip(results, made) if result}
+
+    def _constant(self, value: dense.Array, dtype: dtypes.DType, site: sites.Site | None = None) -> Staged:
+        with self.editing(site):
+            if dense.stored_size(value) <= limits.max_folded_elements or dtype.on_host:
+                return Staged(self._entered[-1], builder.constant(value, dtype).ir, Operand.constant(value, dtype))
+            weight = self.program.weight(f"captured_{next(_serial)}", value, dtype)
+            return Staged(self._entered[-1], weight.ir, Operand(weight.type))
+
+    def emit(
+        self, node: Node, operands: Sequence[Staged], annotations: Mapping[str, Any], site: sites.Site | None = None
+    ) -> list[Staged]:
+        known = [operand.known for operand in operands]
+        results = propagate(node, known, node.infer(known))
+        with self.editing(site):
+            values = builder.create(node, [x.ir for x in operands], [result.type for result in results], annotations)
+        return [Staged(self._entered[-1], value, result) for value, result in zip(values, results)]
+
+    def replay(self, step: Step, inputs: Sequence[Staged], site: sites.Site) -> list[Staged]:
+        """Emits an op that was pending."""
+        operands = list(inputs)
+        for index, value in step.fixed.items():
+            operands.insert(index, self._constant(value, dtypes.as_dtype(value.dtype), site))
+        return self.emit(step.node, operands, step.annotations, site)
+
+    def region(self) -> Region:
+        """A new region inside the one that is entered."""
+        with self.editing():
+            block = ir.Operation.create(_DRAFT, regions=1).regions[0].blocks.append()
+        return Region(self, block, self._entered[-1])
+
+    def while_(self, initial: Sequence[Tensor], condition: Outcome, body: Outcome) -> list[Tensor]:
+        """Both regions take the state, which must have their arguments' types at the start and after the body."""
+        state = [type_of(argument) for argument in body[0].block.arguments]
+        found = [tensor._cell.type for tensor in condition[1]]
+        if len(found) != 1 or not found[0].compatible(TensorType(dtypes.bool_, ())):
+            raise Error(f"the condition of a loop must give bool[], found {_show(found)}")
+        _expect([tensor._cell.type for tensor in initial], state, "the loop starts from")
+        _expect([type_of(argument) for argument in condition[0].block.arguments], state, "the condition takes")
+        _expect([tensor._cell.type for tensor in body[1]], state, "the body gives")
+        return self.structured(WHILE, initial, [condition, body], state)
+
+    def if_(self, predicate: Tensor, then: Outcome, otherwise: Outcome) -> list[Tensor]:
+        """The branches must agree in their dtypes. A dimension in which they differ becomes unknown."""
+        first, second = ([tensor._cell.type for tensor in results] for _, results in (then, otherwise))
+        if [type.dtype for type in first] != [type.dtype for type in second]:
+            raise Error(f"one branch gives {_show(first)}, but the other gives {_show(second)}")
+        return self.structured(IF, [predicate], [then, otherwise], list(map(TensorType.join, first, second)))
+
+    def structured(
+        self,
+        name: str,
+        operands: Sequence[Tensor],
+        regions: Sequence[Outcome],
+        results: Sequence[TensorType],
+        **attrs: Any,
+    ) -> list[Tensor]:
+        """Makes any op that has regions, and checks nothing."""
+        for region, yielded in regions:
+            with region:
+                values = list(map(self.value, yielded))
+                with self.editing():
+                    ir.Operation.create(YIELD, operands=values)
+        values = list(map(self.value, operands))
+        with self.editing():
+            encoded = {key: attributes.encode(value) for key, value in attrs.items()}
+            op = ir.Operation.create(name, [t.to_mlir() for t in results], values, encoded, regions=len(regions))
+            for (region, _), destination in zip(regions, op.regions):
+                region.block.append_to(destination)
+        return list(map(self.wrap, op.results))
+
+    def inline(self, program: Program, name: str, arguments: Sequence[Tensor]) -> list[Tensor]:
+        """Emits the ops of another program's function, which must have no calls, for the types of these arguments."""
+        values = list(map(self.value, arguments))
+        with self.editing():
+            return list(map(self.wrap, splice(program, name, values, self.program.globals)))
+
+    def snapshot(self, results: Sequence[Cell]) -> Program:
+        """The function so far, with these results."""
+        values = [self.adopt(cell).ir for cell in results]
+        with self.editing():
+            end = ir.Operation.create(RETURN, operands=values)
+            program = self.program.copy([self._function])
+            end.erase()
+            function = program.function(MAIN)
+            for op in reversed([op for op in walk(structure.body_of(function)) if name_of(op) == _DRAFT]):
+                op.erase()
+            structure.update_signature(function)
+        return program
+
+    def finish(self, results: Sequence[Tensor], device: Any = None, close: bool = True) -> StagedFunction:
+        program = self.snapshot([tensor._cell for tensor in results])
+        self._is_open = not close
+        if close:
+            self._outside.clear()
+        return StagedFunction(program, list(self.captured), list(self.kept), device)
+
+
+class StagedFunction:
+    """`program` holds the function `main` as it was emitted. No pass changes it."""
+
+    def __init__(self, program: Program, captured: list[Tensor], kept: list[object], device: Any = None) -> None:
+        self.program, self.captured, self.kept, self.device = program, captured, kept, device
+        self.body = structure.body_of(program.function(MAIN))
+        self.argument_types = [type_of(argument) for argument in self.body.arguments]
+        self.result_types = [type_of(value) for value in terminator(self.body).operands]
+
+    @functools.cached_property
+    def plan(self) -> Plan:
+        """Takes and returns the runtime's values, the captured ones included."""
+        return plan_for(self.program.copy(), self.device)
+
+    def __call__(self, arguments: Sequence[Tensor], has_effect: bool = False) -> list[Tensor]:
+        """The arguments must have the declared types. With `has_effect`, it is inlined in any active stage."""
+        given = [*arguments, *self.captured]
+        if stage := target([tensor._cell for tensor in given], has_effect):
+            return self.inline(stage, arguments)
+        results = self.plan(to_runtime_all(given))
+        return [from_runtime(value, type.dtype) for value, type in zip(results, self.result_types)]
+
+    def inline(self, stage: Stage, arguments: Sequence[Tensor]) -> list[Tensor]:
+        stage.kept += self.kept
+        return stage.inline(self.program, MAIN, [*arguments, *self.captured])
+
+    def mlir(self) -> str:
+        return storage.to_text(self.program)
+
+
+@functools.cache
+def user_state() -> State:
+    """The resources that all of the user's own programs share."""
+    return State(Program.empty(), trusted=True)
+
+
+def plan_for(program: Program, device: Any = None) -> Plan:
+    """Takes over a program of the user's own."""
+    return Session(program, device, state=user_state()).function(MAIN)
+
+
+def splice(
+    program: Program, name: str, arguments: Sequence[ir.Value], weights: dict[str, dense.Array] | None
+) -> list[ir.Value]:
+    """Copies a function's ops to the insertion point, and its globals to `weights` or, without those, into the IR."""
+    stream = io.BytesIO()
+    program.module.operation.write_bytecode(stream)
+    copy = Program(ir.Module.parse(stream.getvalue()))  # An op cannot move to another context.
+    function = copy.function(name)
+    body = structure.body_of(function)
+    require(len(arguments) == len(body.arguments), f"expected {len(body.arguments)} arguments, found {len(arguments)}")
+    for parameter, argument in zip(body.arguments, arguments):
+        parameter.set_type(type_of(argument).meet(type_of(parameter)).to_mlir())
+    refine_types(Analysis(function), defer_faults=True)
+    for op in [op for op in walk(body) if name_of(op) == GLOBAL]:
+        value = program.globals[key := op.attributes["name"].value]
+        if weights is None:
+            with builder.in_place_of(op):
+                structure.replace(op, [builder.constant(value, type_of(op.result).dtype).ir])
+        elif weights.setdefault(key, value) is not value:
+            weights[key := f"{key}_{next(_serial)}"] = value
+            op.attributes["name"] = attributes.encode(key)
+    return structure.splice(body, arguments)
+
+
+def _expect(found: Sequence[TensorType], state: Sequence[TensorType], what: str) -> None:
+    if len(found) != len(state) or not all(map(TensorType.compatible, found, state)):
+        raise Error(f"{what} {_show(found)}, but the loop's state is {_show(state)}")
+
+
+def _show(types: Sequence[TensorType]) -> str:
+    return f"({', '.join(map(show, types))})"
