@@ -7,14 +7,26 @@ from typing import Any
 import numpy as np
 
 from tfgraph.dialect import Array, Operand, Shape, Symbol, TensorType, declare, evaluates, shapes, simplifies
-from tfgraph.errors import require
+from tfgraph.errors import UnsupportedError, require
 
 
 @declare("Add", "AddV2", "Sub", "Mul", "Neg", "Square", "SquaredDifference", "Maximum", "Minimum", kind="elementwise")
-@declare("Div", "RealDiv", "TruncateDiv", "FloorDiv", "Mod", "TruncateMod", "FloorMod", "Pow", kind="elementwise")
-@declare("Reciprocal", "Inv", "DivNoNan", "MulNoNan", "Xdivy", "Xlogy", "Xlog1py", kind="elementwise")
+@declare("Div", "RealDiv", "Mod", "TruncateMod", "FloorMod", "Pow", kind="elementwise")
+@declare("DivNoNan", "MulNoNan", "Xdivy", "Xlogy", "Xlog1py", kind="elementwise")
 def broadcast(*operands: Operand) -> Shape:
     return shapes.broadcast(*(x.shape for x in operands))
+
+
+@declare("FloorDiv", "TruncateDiv", kind="elementwise")
+def ordered(*operands: Operand) -> Shape:
+    require(not operands[0].dtype.is_complex, f"the operands must be real, found {operands[0].dtype}")
+    return broadcast(*operands)
+
+
+@declare("Reciprocal", "Inv")
+def inexact(x: Operand, /) -> Shape:
+    require(not x.dtype.is_integer, f"the operand must be floating-point or complex, found {x.dtype}")
+    return x.shape
 
 
 @declare("AddN", kind="elementwise")
@@ -24,6 +36,8 @@ def add_n(inputs: list[Operand]) -> Shape:
 
 @declare("ClipByValue", kind="elementwise")
 def clip_by_value(x: Operand, /, *limits: Operand) -> Shape:
+    if x.dtype.is_complex:
+        raise UnsupportedError("complex numbers have no order to clip by; clip their parts")
     return shapes.same([x.shape, *(limit.shape for limit in limits if limit.rank)], "the tensor's and limits' shapes")
 
 

@@ -1,16 +1,17 @@
 """Elementwise mathematical functions: rounding, exponential, trigonometric and special ones, and complex parts."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from tfgraph.dialect import Array, DType, Operand, Shape, declare, dtypes, evaluates
-from tfgraph.dialect.ops.arithmetic import broadcast
+from tfgraph.dialect.ops.arithmetic import broadcast, ordered
 from tfgraph.errors import require
 
 
-def _special(name: str) -> Callable[..., Array]:
+def special(name: str) -> Callable[..., Array]:
+    """A function of `scipy.special`, computed in float64."""
+
     def evaluate(*operands: Array) -> Array:
         import scipy.special  # Slow to import, and seldom needed.
 
@@ -19,17 +20,12 @@ def _special(name: str) -> Callable[..., Array]:
     return evaluate
 
 
-def _rounding(round: Callable[[Array], Array]) -> Callable[[Array], Array]:
-    return lambda x: x if x.dtype.kind in "iu" else round(x)
-
-
 FUNCTIONS: dict[str, Callable[..., Array]] = {
     "Abs": np.abs,
     "Sign": np.sign,
     "Floor": np.floor,
     "Ceil": np.ceil,
     "Rint": np.rint,
-    "Round": _rounding(np.rint),
     "Sqrt": np.sqrt,
     "Rsqrt": lambda x: 1 / np.sqrt(x),
     "Exp": np.exp,
@@ -50,17 +46,18 @@ FUNCTIONS: dict[str, Callable[..., Array]] = {
     "Asinh": np.arcsinh,
     "Acosh": np.arccosh,
     "Atanh": np.arctanh,
-    "Erf": _special("erf"),
-    "Erfc": _special("erfc"),
-    "Erfinv": _special("erfinv"),
-    "Lgamma": lambda x: np.where(np.isinf(x), np.inf, _special("gammaln")(x)),
-    "Digamma": lambda x: np.where(x == 0, np.nan, _special("digamma")(x)),
+    "Erf": special("erf"),
+    "Erfc": special("erfc"),
+    "Erfinv": special("erfinv"),
+    "Lgamma": lambda x: np.where(np.isinf(x), np.inf, special("gammaln")(x)),
+    "Digamma": lambda x: np.where(x == 0, np.nan, special("digamma")(x)),
     "NextAfter": np.nextafter,
     "Conj": np.conj,
 }
 PARTS: dict[str, Callable[..., Array]] = {"Real": np.real, "Imag": np.imag, "ComplexAbs": np.abs, "Angle": np.angle}
 
 declare(*FUNCTIONS, kind="elementwise")(broadcast)
+declare("Round", kind="elementwise")(ordered)
 
 
 @declare(*PARTS)
@@ -75,13 +72,13 @@ def from_parts(real: Operand, imag: Operand, Tout: DType) -> Shape:
     return broadcast(real, imag)
 
 
-def evaluate_by(functions: dict[str, Callable[..., Any]]) -> None:
-    """Makes evaluators of NumPy functions that take an op's operands and nothing else."""
-    for name, function in functions.items():
-        evaluates(name)(lambda *operands, function=function: function(*operands))
+for name, function in (FUNCTIONS | PARTS).items():
+    evaluates(name)(lambda *operands, function=function: function(*operands))
 
 
-evaluate_by(FUNCTIONS | PARTS)
+@evaluates("Round")
+def round_(x: Array, /, T: DType) -> Array:
+    return x if T.is_integer else np.rint(x)
 
 
 @evaluates("Complex")

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 from tfgraph.dialect import Array, DType, Ints, Operand, Shape, declare, evaluates, shapes
@@ -12,7 +13,6 @@ from tfgraph.errors import require
 
 @declare("Sum", "Prod", "Mean", "Max", "Min", "All", "Any", "EuclideanNorm", parameters="axis")
 def reduction(x: Operand, /, axis: Operand, keep_dims: bool) -> Shape:
-    require((axis.rank or 0) <= 1, f"'axis' must be a scalar or a vector, found shape {shapes.show(axis.shape)}")
     listed = axis.ints()
     if x.shape is None:
         return None
@@ -70,6 +70,7 @@ def evaluate_l2_loss(x: Array, /) -> Array:
 
 @declare("ArgMax", "ArgMin", parameters="dimension")
 def arg_extremum(x: Operand, /, dimension: Operand) -> Shape:
+    dimension.ranked(0, "dimension")
     index, shape = dimension.integer("dimension"), x.at_least(1, "input")
     if shape is None or index is None:
         return None if shape is None else shapes.unknown(len(shape) - 1)
@@ -77,19 +78,40 @@ def arg_extremum(x: Operand, /, dimension: Operand) -> Shape:
     return shapes.replace(shape, index)
 
 
-def worst_candidates(dtype: DType) -> tuple[Any, Any]:
-    """ArgMax and ArgMin start from index 0 with these values, which neither NaN nor the far infinity can beat."""
+def finite_bounds(dtype: DType) -> tuple[Any, Any]:
     if not dtype.is_float:
         return dtype.bounds
-    highest = float(np.nextafter(np.array(np.inf, dtype.numpy), np.array(0, dtype.numpy)))
+    highest = float(ml_dtypes.finfo(dtype.numpy).max)
     return -highest, highest
+
+
+# TensorFlow starts from index 0 and the worst finite value, which neither NaN nor an infinity beyond it can beat.
 
 
 @evaluates("ArgMax")
 def arg_max(x: Array, /, dimension: int, T: DType) -> Array:
-    return np.fmax(widened(x), worst_candidates(T)[0]).argmax(dimension)
+    return np.fmax(widened(x), finite_bounds(T)[0]).argmax(dimension)
 
 
 @evaluates("ArgMin")
 def arg_min(x: Array, /, dimension: int, T: DType) -> Array:
-    return np.fmin(widened(x), worst_candidates(T)[1]).argmin(dimension)
+    return np.fmin(widened(x), finite_bounds(T)[1]).argmin(dimension)
+
+
+@declare("Cumsum", "Cumprod", parameters="axis")
+def running(x: Operand, /, axis: Operand) -> Shape:
+    axis.ranked(0, "axis")
+    if (index := axis.integer("axis")) is not None and x.rank is not None:
+        shapes.axis(index, x.rank)
+    return x.shape
+
+
+for name, ufunc in {"Cumsum": np.add, "Cumprod": np.multiply}.items():
+
+    @evaluates(name)
+    def accumulate(x: Array, /, axis: int, exclusive: bool, reverse: bool, ufunc: np.ufunc = ufunc) -> Array:
+        step = -1 if reverse else 1
+        totals = ufunc.accumulate(widened(x).swapaxes(0, axis)[::step])
+        if exclusive:
+            totals = np.concatenate([np.full_like(totals[:1], ufunc.identity), totals[:-1]])
+        return totals[::step].swapaxes(0, axis)

@@ -1,12 +1,13 @@
 """Reductions over axes, and running ones along an axis."""
 
 import math
+import operator
 from collections.abc import Callable
 
 import numpy as np
 
 from tfgraph.dialect import DType, Ints, dtypes
-from tfgraph.dialect.ops.reductions import worst_candidates
+from tfgraph.dialect.ops.reductions import finite_bounds
 from tfgraph.lowering import Value, hlo, lowers
 
 
@@ -70,14 +71,14 @@ for name, reduce in {"Max": Value.max, "Min": Value.min}.items():
 
 @lowers("ArgMax")
 def arg_max(x: Value, /, dimension: int, output_type: DType) -> Value:
-    worst = worst_candidates(x.dtype)[0]
+    worst = finite_bounds(x.dtype)[0]
     candidates = hlo.where(x > worst, x, worst)
     return _first(candidates == candidates.max(dimension, keepdims=True), dimension).astype(output_type)
 
 
 @lowers("ArgMin")
 def arg_min(x: Value, /, dimension: int, output_type: DType) -> Value:
-    worst = worst_candidates(x.dtype)[1]
+    worst = finite_bounds(x.dtype)[1]
     candidates = hlo.where(x < worst, x, worst)
     return _first(candidates == candidates.min(dimension, keepdims=True), dimension).astype(output_type)
 
@@ -85,3 +86,31 @@ def arg_min(x: Value, /, dimension: int, output_type: DType) -> Value:
 def _first(found: Value, axis: int) -> Value:
     size = found.shape[axis]
     return hlo.where(found, hlo.iota(found.shape, axis, dtypes.int32 if size < 2**31 else dtypes.int64), size).min(axis)
+
+
+def _shifted(x: Value, axis: int, distance: int, fill: int) -> Value:
+    """`x` moved along an axis, towards higher indices unless the distance is negative."""
+    return hlo.pad(x, [(distance, -distance) if index == axis % x.rank else (0, 0) for index in range(x.rank)], fill)
+
+
+@lowers("Cumsum")
+def cumulative_sum(x: Value, /, axis: int, exclusive: bool, reverse: bool) -> Value:
+    """XLA recognises this window as a scan, and does not take quadratic time over it."""
+    if not x.size:
+        return x
+    terms = hlo.widened(_shifted(x, axis, -1 if reverse else 1, 0) if exclusive else x)
+    window = [dim if index == axis % x.rank else 1 for index, dim in enumerate(x.shape)]
+    padding = [(0, size - 1) if reverse else (size - 1, 0) for size in window]
+    return hlo.reduce_window(terms, 0, operator.add, window, [1] * x.rank, padding).astype(x.dtype)
+
+
+@lowers("Cumprod")
+def cumulative_product(x: Value, /, axis: int, exclusive: bool, reverse: bool) -> Value:
+    """By doubling, because a windowed product has no gradient."""
+    if not x.size:
+        return x
+    step = -1 if reverse else 1
+    product = hlo.widened(_shifted(x, axis, step, 1) if exclusive else x)
+    for level in range((x.shape[axis] - 1).bit_length()):
+        product *= _shifted(product, axis, step << level, 1)
+    return product.astype(x.dtype)

@@ -1,0 +1,119 @@
+"""Linear algebra on stacks of matrices.
+
+Factorisations with a fixed number of steps are compiled. Spectral ones iterate, and run in LAPACK on the host.
+Their vectors are defined only up to a sign or a phase, which may differ from TensorFlow's.
+"""
+
+import numpy as np
+
+from tfgraph.dialect import Array, Dim, DType, Operand, Shape, declare, evaluates, shapes
+from tfgraph.dialect.ops.functions import widened
+from tfgraph.errors import Error, require
+
+
+def _stack(x: Operand, *dims: Dim) -> Shape:
+    """The shape of a result that has these dimensions for each matrix of `x`."""
+    return None if x.shape is None else (*x.shape[:-2], *dims)
+
+
+def _sides(x: Operand, name: str = "input") -> tuple[Dim, Dim, Dim]:
+    """The numbers of rows and of columns, and the smaller of the two."""
+    rows, columns = (x.at_least(2, name) or (None, None))[-2:]
+    return rows, columns, None if rows is None or columns is None else min(rows, columns)
+
+
+def _order(x: Operand, name: str = "input") -> Dim:
+    rows, columns, _ = _sides(x, name)
+    return shapes.same_dim(rows, columns, f"'{name}' must be square: its last two dimensions")
+
+
+@declare("Cholesky", "MatrixInverse")
+def square(x: Operand, /) -> Shape:
+    return _stack(x, _order(x), _order(x))
+
+
+@declare("MatrixDeterminant")
+def determinant(x: Operand, /) -> Shape:
+    _order(x)
+    return _stack(x)
+
+
+@declare("LogMatrixDeterminant")
+def log_determinant(x: Operand, /) -> list[Shape]:
+    return [determinant(x)] * 2
+
+
+@declare("MatrixTriangularSolve")
+def broadcast_solve(matrix: Operand, rhs: Operand) -> Shape:
+    rows, columns, _ = _sides(rhs, "rhs")
+    rows = shapes.same_dim(_order(matrix, "matrix"), rows, "the numbers of rows of 'matrix' and 'rhs'")
+    batch = shapes.broadcast(_stack(matrix), _stack(rhs))
+    return None if batch is None else (*batch, rows, columns)
+
+
+@declare("MatrixSolve")
+def solve(matrix: Operand, rhs: Operand) -> Shape:
+    shapes.same([_stack(matrix), _stack(rhs)], "the batch dimensions of 'matrix' and 'rhs'")
+    return broadcast_solve(matrix, rhs)
+
+
+@declare("Qr")
+def qr(x: Operand, /, full_matrices: bool) -> list[Shape]:
+    rows, columns, smaller = _sides(x)
+    inner = rows if full_matrices else smaller
+    return [_stack(x, rows, inner), _stack(x, inner, columns)]
+
+
+# A result that was not asked for is a scalar, which TensorFlow leaves uninitialised.
+
+
+@declare("Svd", host=True)
+def svd(x: Operand, /, compute_uv: bool, full_matrices: bool) -> list[Shape]:
+    *sides, smaller = _sides(x)
+    bases = [_stack(x, side, side if full_matrices else smaller) if compute_uv else () for side in sides]
+    return [_stack(x, smaller), *bases]
+
+
+@evaluates("Svd")
+def evaluate_svd(x: Array, /, compute_uv: bool, full_matrices: bool) -> list[Array | int]:
+    """A matrix that is not finite gives NaN throughout."""
+    finite = np.isfinite(x).all((-2, -1), keepdims=True)
+    x = np.where(finite, widened(x), 0)
+    if not compute_uv:
+        return [np.where(finite[..., 0], np.linalg.svd(x, compute_uv=False), np.nan), 0, 0]
+    u, s, vh = np.linalg.svd(x, full_matrices)
+    return [np.where(finite[..., 0], s, np.nan), *(np.where(finite, basis, np.nan) for basis in (u, vh.mT.conj()))]
+
+
+@declare("SelfAdjointEigV2", host=True)
+def eigensystem(x: Operand, /, compute_v: bool) -> list[Shape]:
+    return [_stack(x, _order(x)), square(x) if compute_v else ()]
+
+
+@declare("Eig", host=True)
+def general_eigensystem(x: Operand, /, compute_v: bool, Tout: DType) -> list[Shape]:
+    require(Tout.real is x.dtype.real, f"Tout = {Tout} must have the precision of the input, which is {x.dtype}")
+    return eigensystem(x, compute_v)
+
+
+def _finite(x: Array) -> Array:
+    if not np.isfinite(x).all():
+        raise Error("the eigendecomposition failed, because the input has an element that is not finite")
+    return widened(x)
+
+
+@evaluates("SelfAdjointEigV2")
+def evaluate_self_adjoint(x: Array, /, compute_v: bool) -> list[Array | int]:
+    lower = _finite(np.tril(x))
+    return list(np.linalg.eigh(lower)) if compute_v else [np.linalg.eigvalsh(lower), 0]
+
+
+@evaluates("Eig")
+def evaluate_eig(x: Array, /, compute_v: bool) -> list[Array | int]:
+    """Eigenvalues come in order of magnitude."""
+    values, vectors = np.linalg.eig(_finite(x))
+    order = np.argsort(abs(values), kind="stable")
+    return [
+        np.take_along_axis(values, order, -1),
+        np.take_along_axis(vectors, order[..., None, :], -1) if compute_v else 0,
+    ]

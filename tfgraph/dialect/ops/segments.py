@@ -1,0 +1,111 @@
+"""Reductions over the rows that share a segment id."""
+
+from typing import Any
+
+import numpy as np
+
+from tfgraph.dialect import Array, DType, Operand, Shape, Symbol, TensorType, build, declare, evaluates, expands, shapes
+from tfgraph.dialect.ops.functions import widened
+from tfgraph.dialect.ops.reductions import finite_bounds
+from tfgraph.errors import Error, require
+
+UFUNCS: dict[str, np.ufunc] = {"Sum": np.add, "Prod": np.multiply, "Max": np.maximum, "Min": np.minimum}
+COMBINERS = (*UFUNCS, "Mean", "SqrtN")
+NOT_SORTED = "segment ids are not increasing"
+
+
+def out_of_range(count: int) -> str:
+    return f"segment id {{}} is out of range [0, {count})"
+
+
+def identity(combiner: str, dtype: DType, finite: bool) -> Any:
+    """What a reduction starts from. On unsorted segments, TensorFlow's extrema start from a finite number."""
+    if combiner not in ("Max", "Min"):
+        return int(combiner == "Prod")
+    return (finite_bounds(dtype) if finite else dtype.bounds)[combiner == "Min"]
+
+
+@declare(*(f"UnsortedSegment{combiner}" for combiner in UFUNCS), parameters="num_segments")
+def unsorted_segments(data: Operand, segment_ids: Operand, num_segments: Operand) -> Shape:
+    count = num_segments.integer("num_segments")
+    require((count or 0) >= 0, f"'num_segments' must not be negative, found {count}")
+    if data.shape is None or segment_ids.rank is None:
+        return None
+    shapes.same([data.shape[: segment_ids.rank], segment_ids.shape], "the data's first dimensions and the ids' shape")
+    return (count, *data.shape[segment_ids.rank :])
+
+
+for combiner in UFUNCS:
+
+    @evaluates(f"UnsortedSegment{combiner}")
+    def combine_unsorted(data: Array, ids: Array, /, result: TensorType, combiner: str = combiner) -> Array:
+        """Rows with negative ids are dropped."""
+        count, data = result.dims[0], widened(data)
+        if data.size and (beyond := ids[ids >= count]).size:
+            raise Error(out_of_range(count).format(beyond.max()))
+        combined = np.full(result.dims, identity(combiner, result.dtype, finite=True), data.dtype)
+        kept = (ids >= 0) & (ids < count)
+        UFUNCS[combiner].at(combined, ids[kept], data[kept])
+        return combined
+
+
+@declare(
+    "SegmentReduce",
+    signature="(data: T, segment_ids: Tindices, num_segments: Tnumsegments, *, T: type, Tindices: type[int32, int64], "
+    f"Tnumsegments: type[int32, int64] = int32, combiner: str[{', '.join(map(repr, COMBINERS))}]) -> {{'output': T}}",
+    parameters="num_segments",
+)
+def segment_reduce(data: Operand, segment_ids: Operand, num_segments: Operand) -> Shape:
+    """What every op on sorted segments expands to. An empty segment gives 0, or 1 for a product."""
+    ids = Operand(segment_ids.type._replace(shape=segment_ids.ranked(1, "segment_ids")))
+    return unsorted_segments(data, ids, num_segments)
+
+
+@evaluates("SegmentReduce")
+def combine_sorted(data: Array, ids: Array, /, combiner: str, T: DType, result: TensorType) -> Array:
+    count = result.dims[0]
+    require((ids[:-1] <= ids[1:]).all(), NOT_SORTED)
+    if ids.size and not 0 <= ids[0] <= ids[-1] < count:
+        raise Error(out_of_range(count).format(ids[0] if ids[0] < 0 else ids[-1]))
+    starts = np.flatnonzero(np.diff(ids, prepend=-1))
+    data = widened(data)
+    rows = UFUNCS.get(combiner, np.add).reduceat(data, starts, dtype=data.dtype)
+    if combiner not in UFUNCS:
+        sizes = np.diff(starts, append=ids.size).reshape((-1,) + (1,) * (data.ndim - 1)).astype(data.dtype)
+        sizes = np.sqrt(sizes) if combiner == "SqrtN" else sizes
+        rows = (rows - np.fmod(rows, sizes)) // sizes if T.is_integer else rows / sizes
+    combined = np.full(result.dims, combiner == "Prod", data.dtype)
+    combined[ids[starts]] = rows
+    return combined
+
+
+def sorted_segments(data: Operand, segment_ids: Operand, indices: Operand | None = None) -> Shape:
+    shape = data.at_least(1, "data")
+    rows = data.dim(0) if indices is None else indices.ranked(1, "indices")[0]
+    shapes.same_dim(rows, segment_ids.ranked(1, "segment_ids")[0], "the numbers of rows and of segment ids")
+    return shape and (None, *shape[1:])
+
+
+def counted_segments(data: Operand, indices: Operand, segment_ids: Operand, num_segments: Operand) -> Shape:
+    shape, count = sorted_segments(data, segment_ids, indices), num_segments.integer("num_segments")
+    require((count or 0) >= 0, f"'num_segments' must not be negative, found {count}")
+    return shape and (count, *shape[1:])
+
+
+def _define_sorted(name: str, combiner: str, counted: bool = False) -> None:
+    infer: Any = counted_segments if counted else sorted_segments
+    declare(name, parameters="num_segments" * counted, ignores="sparse_gradient")(infer)
+
+    @expands(name)
+    def expand(data: Symbol, segment_ids: Symbol, indices: Symbol | None = None, num_segments: Any = None) -> Symbol:
+        if num_segments is None:
+            num_segments = build("Maximum", build("Max", segment_ids, 0), -1) + 1
+        rows = data if indices is None else build("GatherV2", data, indices, 0)
+        return build("SegmentReduce", rows, segment_ids, num_segments, combiner=combiner)
+
+
+for combiner in (*UFUNCS, "Mean"):
+    _define_sorted(f"Segment{combiner}", combiner)
+for combiner in ("Sum", "Mean", "SqrtN"):
+    _define_sorted(f"SparseSegment{combiner}", combiner)
+    _define_sorted(f"SparseSegment{combiner}WithNumSegments", combiner, counted=True)

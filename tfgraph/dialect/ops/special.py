@@ -1,0 +1,31 @@
+"""Special functions of several arguments. Their series have no fixed length, so SciPy computes them on the host."""
+
+import numpy as np
+
+from tfgraph.dialect import Array, Operand, Shape, declare, evaluates, shapes
+from tfgraph.dialect.ops.arithmetic import broadcast
+from tfgraph.dialect.ops.functions import special
+
+declare("Igamma", "Igammac", host=True)(broadcast)
+
+
+@evaluates("Igamma")
+def lower_incomplete_gamma(a: Array, x: Array, /) -> Array:
+    return np.where(x == 0, 0, np.where(a > 0, special("gammainc")(a, x), np.nan))
+
+
+@evaluates("Igammac")
+def upper_incomplete_gamma(a: Array, x: Array, /) -> Array:
+    return np.where(a > 0, special("gammaincc")(a, x), np.nan)
+
+
+@declare("Betainc", host=True)
+def scalars_or_same_shape(*operands: Operand) -> Shape:
+    return shapes.same(
+        [x.shape for x in operands if x.rank != 0] or [()], "the shapes of operands that are not scalars"
+    )
+
+
+@evaluates("Betainc")
+def incomplete_beta(a: Array, b: Array, x: Array, /) -> Array:
+    return np.where((a > 0) & (b > 0), special("betainc")(a, b, x), np.nan)
