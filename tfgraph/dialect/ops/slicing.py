@@ -43,7 +43,7 @@ def slice_(x: Operand, begin: Operand, size: Operand, /) -> Shape:
         end = (start or 0) + max(count or 0, 0)
         require(
             (start or 0) >= 0 and (count or 0) >= -1 and (dim is None or end <= dim),
-            f"a slice of size {shapes.show(vectors[1])} at {shapes.show(vectors[0])} does not fit {shapes.show(x.shape)}",
+            f"size {shapes.show(vectors[1])} at {shapes.show(vectors[0])} does not fit {shapes.show(x.shape)}",
         )
         dims.append(count if count != -1 else None if dim is None or start is None else dim - start)
     return tuple(dims)

@@ -1,0 +1,75 @@
+"""Ops that find the bin of each value, and those that count what each bin holds."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tfgraph.dialect import Array, Node, Operand, Shape, TensorType, declare, evaluates, shapes
+from tfgraph.errors import require
+
+
+@declare("Bincount", parameters="size")
+def bincount(values: Operand, size: Operand, weights: Operand, /) -> Shape:
+    size.ranked(0, "size")
+    if weights.size:
+        shapes.same([values.shape, weights.shape], "the shapes of the values and their weights")
+    return size.as_shape("size")
+
+
+@declare("DenseBincount", parameters="size")
+def dense_bincount(values: Operand, size: Operand, weights: Operand, /) -> Shape:
+    require((values.rank or 0) <= 2, f"'input' must have rank 2 or less, found shape {shapes.show(values.shape)}")
+    [bins] = bincount(values, size, weights) or [None]
+    return None if values.shape is None else (*values.shape[:-1], bins)
+
+
+@evaluates("Bincount", "DenseBincount")
+def evaluate_bincount(
+    values: Array, size: int, weights: Array, /, result: TensorType, binary_output: bool = False
+) -> Array:
+    require((lowest := values.min(initial=0)) >= 0, f"the values must not be negative, found {lowest}")
+    counts, kept = np.zeros(result.dims, weights.dtype), values < size
+    bins = (np.nonzero(kept)[0], values[kept]) if counts.ndim == 2 else values[kept]
+    if binary_output:
+        counts[bins] = 1
+    else:
+        np.add.at(counts, bins, weights[kept] if weights.size else 1)
+    return counts
+
+
+@declare("Bucketize")
+def bucketize(x: Operand, /, boundaries: tuple[float, ...]) -> Shape:
+    require(list(boundaries) == sorted(boundaries), f"'boundaries' must be sorted, found {list(boundaries)}")
+    return x.shape
+
+
+@evaluates("Bucketize")
+def evaluate_bucketize(x: Array, /, boundaries: tuple[float, ...]) -> Array:
+    return np.searchsorted(boundaries, x if x.dtype.kind == "f" else x.astype(np.float32), "right")
+
+
+@declare("LowerBound", "UpperBound")
+def bound(sorted_inputs: Operand, values: Operand) -> Shape:
+    (rows, _), (batch, count) = sorted_inputs.ranked(2, "sorted_inputs"), values.ranked(2, "values")
+    return (shapes.same_dim(rows, batch, "the numbers of rows in 'sorted_inputs' and 'values'"), count)
+
+
+def halve(first: Any, length: Any, lies_before: Callable[[Any], Any], where: Callable[..., Any]) -> list[Any]:
+    """A step of the C++ library's binary search, whose answers for NaN and for unsorted rows are TensorFlow's."""
+    half, is_open = length >> 1, length > 0
+    onwards = is_open & lies_before(where(is_open, first + half, 0))
+    return [where(onwards, first + half + 1, first), where(onwards, length - half - 1, half)]
+
+
+@evaluates("LowerBound", "UpperBound")
+def evaluate_bound(sorted_inputs: Array, values: Array, node: Node) -> Array:
+    def lies_before(at: Array) -> Array:
+        found = np.take_along_axis(sorted_inputs, at, 1)
+        return found < values if node.name == "LowerBound" else ~(values < found)
+
+    size = sorted_inputs.shape[1]
+    first, length = np.zeros(values.shape, np.int64), np.full(values.shape, size)
+    for _ in range(size.bit_length()):
+        first, length = halve(first, length, lies_before, np.where)
+    return first

@@ -1,0 +1,90 @@
+"""Ops that pick or merge elements, where the data decide how many. Only a stitch of known size can be compiled."""
+
+import numpy as np
+
+from tfgraph.dialect import Array, Node, Operand, Shape, TensorType, declare, dtypes, evaluates, shapes
+from tfgraph.dialect.ops.creation import zeros
+from tfgraph.dialect.ops.indexing import require_in_range
+
+
+@declare("Where", host=True)
+def where(condition: Operand) -> Shape:
+    condition.at_least(1, "condition")
+    return (None, condition.rank)
+
+
+@evaluates("Where")
+def evaluate_where(condition: Array) -> Array:
+    return np.argwhere(condition != 0)
+
+
+@declare("Unique", "UniqueWithCounts", host=True)
+def unique(x: Operand, node: Node) -> list[Shape]:
+    return [(None,), x.ranked(1, "x"), (None,)][: len(node.result_dtypes)]
+
+
+@evaluates("Unique", "UniqueWithCounts")
+def evaluate_unique(x: Array, results: list[TensorType]) -> list[Array]:
+    """In order of first appearance. No NaN equals another."""
+    keys = x.astype(np.float32) if results[0].dtype is dtypes.bfloat16 else x
+    _, first, inverse, counts = np.unique(
+        keys, return_index=True, return_inverse=True, return_counts=True, equal_nan=False
+    )
+    order = np.argsort(first)
+    return [x[first[order]], np.argsort(order)[inverse], counts[order]][: len(results)]
+
+
+@declare("ListDiff", host=True)
+def list_diff(x: Operand, y: Operand) -> list[Shape]:
+    x.ranked(1, "x")
+    y.ranked(1, "y")
+    return [(None,), (None,)]
+
+
+@evaluates("ListDiff")
+def evaluate_list_diff(x: Array, y: Array) -> list[Array]:
+    removed = set(y.tolist())
+    kept = np.flatnonzero([item not in removed for item in x.tolist()])
+    return [x[kept], kept]
+
+
+def _element_shape(data: Operand, indices: Operand, name: str) -> Shape:
+    """The shape of the part of `data` that belongs to one index."""
+    if data.shape is None or indices.shape is None:
+        return None
+    shapes.same([data.shape[: indices.rank], indices.shape], f"the leading dimensions of 'data' and '{name}'")
+    return data.shape[indices.rank :]
+
+
+@declare("DynamicPartition", host=True)
+def dynamic_partition(data: Operand, partitions: Operand, num_partitions: int) -> list[Shape]:
+    element = _element_shape(data, partitions, "partitions")
+    return [None if element is None else (None, *element)] * num_partitions
+
+
+@evaluates("DynamicPartition")
+def evaluate_dynamic_partition(data: Array, partitions: Array, num_partitions: int) -> list[Array]:
+    require_in_range(partitions, num_partitions, "partition")
+    return [data[partitions == part] for part in range(num_partitions)]
+
+
+def _stitched_length(indices: list[Array]) -> int:
+    return 1 + max(int(part.max(initial=-1)) for part in indices)
+
+
+@declare("DynamicStitch", "ParallelDynamicStitch", kind="movement")
+def dynamic_stitch(indices: list[Operand], data: list[Operand]) -> Shape:
+    element = shapes.same((_element_shape(*pair, "indices") for pair in zip(data, indices)), "the elements' shapes")
+    known = [part.value for part in indices if part.value is not None]
+    return None if element is None else (_stitched_length(known) if len(known) == len(indices) else None, *element)
+
+
+@evaluates("DynamicStitch", "ParallelDynamicStitch")
+def evaluate_dynamic_stitch(indices: list[Array], data: list[Array], result: TensorType) -> Array:
+    shape = (_stitched_length(indices), *data[0].shape[indices[0].ndim :])
+    result._replace(shape=shape).check_size()
+    merged = zeros(shape, result.dtype)
+    for positions, part in zip(indices, data):
+        require_in_range(positions, len(merged))
+        merged[positions.ravel()] = part.reshape(positions.size, *shape[1:])
+    return merged
