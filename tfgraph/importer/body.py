@@ -42,9 +42,8 @@ class Body:
     ) -> None:
         self.graph, self.order, self.fed, self.state, self.functions = graph, order, fed, state, functions
         self.results: dict[str, Sequence[Value]] = {}
-        self.tokens: dict[
-            str, ir.Value
-        ] = {}  # For each node behind a Switch or an Enter: a value that lives if it ran.
+        # For each node behind a Switch or an Enter, values that are all live exactly if it runs.
+        self.tokens: dict[str, list[ir.Value]] = {}
         self.previous: dict[str, list[ir.Value]] = {}  # The back edges that wait for each NextIteration.
         self.settled: dict[Any, Node] = {}
         used = {graph.nodes[name].op for name in order}
@@ -77,42 +76,46 @@ class Body:
 
     def _node(self, name: str, node: Message) -> None:
         op, (data, control) = node.op, self.graph.edges(name)
-        tokens = self.tokens
-        guarded = _RENAMED.get(op, op) in ("Switch", "Enter") or bool(
-            tokens and any(source in tokens for source in self.graph.sources(name, self.fed))
-        )
-        gates = [tokens[source] for source in control if source in tokens] if op not in MERGES else []
-        operands = self._operands(name, node, data)
+        gates = [self._token(source) for source in control if source in self.tokens and op not in MERGES]
         if op in ("NoOp", "ControlTrigger"):
             self.results[name] = []
-            if gates and op == "NoOp":
-                tokens[name] = _after(gates[0], gates[1:])
+            self.tokens |= {name: gates} if gates and op == "NoOp" else {}
             return
-        inputs = [_handle(operand) for operand in operands] + gates
-        if guarded and inputs and (self.graph.is_call(op) or not (operands or self._is_pure(op))):
-            # A region keeps together the ops that a call is inlined into, and holds back an op with no operand to gate.
-            selector = _after(constant(0, dtypes.int32).ir, inputs)
-            results: Sequence[Value] = structure.branch(CASE, selector, [lambda: self._plain(name, node, operands)])
-        elif operands:
-            results = self._build(name, node, [_gated(operands[0], gates), *operands[1:]])
+        operands = self._operands(node, data)
+        kind = _RENAMED.get(op, op)
+        if gates or kind in ("Switch", "Enter") or any(t.node in self.tokens and t not in self.fed for t in data):
+            inputs = [*map(_handle, operands), *gates]
+            results = self._build_guarded(name, node, operands, gates)
+            if inputs:
+                self.tokens[name] = [_handle(results[0])] if results and kind != "Switch" else inputs
         else:
-            results = [_gated(result, gates) for result in self._build(name, node, [])]
-        if guarded and inputs:
-            has_token = results and _RENAMED.get(op, op) != "Switch" and not references.twin(op)
-            tokens[name] = _handle(results[0]) if has_token else _after(inputs[0], inputs[1:])
-            results = [_gated(r, inputs) if isinstance(r, Reference) and references.twin(op) else r for r in results]
+            results = self._build(name, node, operands)
         self.results[name] = results
         for previous in self.previous.pop(name, ()):
-            ops.named("BackEdge", [_read(results[0]), previous])
+            ops.named("BackEdge", [self.value(Tensor(name, 0)), previous])
 
-    def _plain(self, name: str, node: Message, operands: Sequence[Value]) -> list[ir.Value]:
-        return [_read(result) for result in self._build(name, node, operands)]
+    def _token(self, name: str) -> ir.Value:
+        first, *rest = self.tokens[name]
+        self.tokens[name] = [token := _after(first, rest)]
+        return token
+
+    def _build_guarded(self, name: str, node: Message, operands: list[Value], gates: list[ir.Value]) -> Sequence[Value]:
+        """Makes all that a node turns into depend on all of the node's inputs."""
+        inputs = [*map(_handle, operands), *gates]
+        if self.graph.is_call(node.op) or not (operands or self._is_pure(node.op)):
+            # A region keeps together the ops that a call is inlined into, and holds back an op with no operand to gate.
+            selector = _after(constant(0, dtypes.int32).ir, inputs)
+            return structure.branch(CASE, selector, [lambda: list(map(_read, self._build(name, node, operands)))])
+        if not operands:
+            return [_gated(result, gates) for result in self._build(name, node, [])]
+        first, *rest = [_gated(operand, inputs) if isinstance(operand, Reference) else operand for operand in operands]
+        return self._build(name, node, [_gated(first, gates), *rest])
 
     def _is_pure(self, op: str) -> bool:
         op = references.twin(op) or _RENAMED.get(op, op)
         return op in references.VARIABLES or (op in OPS and OPS[op].effect is Effect.NONE)
 
-    def _operands(self, name: str, node: Message, data: Sequence[Tensor]) -> list[Value]:
+    def _operands(self, node: Message, data: Sequence[Tensor]) -> list[Value]:
         if node.op not in MERGES:
             return [self._lookup(tensor) for tensor in data]
         operands = []

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from tfgraph import files
+from tfgraph.crc import checksum
 from tfgraph.dialect import Array, Ints, TensorType, dtypes, shapes
 from tfgraph.errors import Error, UnsupportedError, require
 from tfgraph.importer import foreign, schema, sstable, values
@@ -130,13 +131,13 @@ class _Bundle(Checkpoint):
             raise Error(f"{path.name}: {error.strerror}") from None
         mismatch = f"the checksum does not match, so {path.name} is damaged"
         if entry.dtype != dtypes.string.number:
-            if sstable.checksum(raw) != entry.crc32c:
+            if checksum(raw) != entry.crc32c:
                 raise _damaged(path, mismatch)
             return raw
         data = raw.tobytes()
         try:  # The lengths come first, then a checksum of their own, then the characters.
             lengths, start = values.varints(data, 0, math.prod(values.static_type(entry.dtype, entry.shape).dims))
-            require(sstable.checksum(np.array(lengths, "<u4").tobytes(), data[start:]) == entry.crc32c, mismatch)
+            require(checksum(np.array(lengths, "<u4").tobytes(), data[start:]) == entry.crc32c, mismatch)
         except (Error, OverflowError):
             raise _damaged(path, mismatch) from None
         return values.split_strings(data, start + 4, lengths)

@@ -19,17 +19,17 @@ _STAND_INS = {
 }
 _OTHER_MODELS = {
     rb"\x89HDF\r\n": f"an HDF5 file, probably {KERAS}",
-    rb"PK\3\4.*(config\.json|model\.weights\.h5)": KERAS,
-    rb"PK\3\4.*data\.pkl": "a PyTorch model, and tfgraph reads TensorFlow's",
+    rb"PK\x03\x04.*(config\.json|model\.weights\.h5)": KERAS,
+    rb"PK\x03\x04.*data\.pkl": "a PyTorch model, and tfgraph reads TensorFlow's",
     rb"....TFL3": f"a TensorFlow Lite model; {_ORIGINAL}",
     rb'\s*\{.*"(modelTopology|weightsManifest)"': f"a TensorFlow.js model; {_ORIGINAL}",
     rb'\s*\{.*"class_name"': f"the configuration of {KERAS}",
     rb"\n.{0,200}_tf_keras_": "the Keras metadata of a SavedModel; give the folder that holds it",
 }
 _OTHER_FILES = {
-    rb"PK\3\4": "a ZIP archive; unpack it, and give the model inside",
+    rb"PK\x03\x04": "a ZIP archive; unpack it, and give the model inside",
     rb"\x1f\x8b|BZh\d|\xfd7zXZ|\x28\xb5\x2f\xfd|.{257}ustar": "an archive; unpack it, and give the model inside",
-    rb"\x80[\2-\5]": "a Python pickle, which tfgraph never loads",
+    rb"\x80[\x02-\x05]": "a Python pickle, which tfgraph never loads",
     rb"\x93NUMPY": "a NumPy array, not a model",
     rb'.{8}\{"': "a safetensors file, which holds weights but no graph",
     rb"\s*[{\[]": "JSON, not a model",

@@ -23,7 +23,7 @@ class Kind(enum.StrEnum):
 
 
 _MESSAGES = {Kind.GRAPH_DEF: "GraphDef", Kind.META_GRAPH: "MetaGraphDef", Kind.SAVED_MODEL: "SavedModel"}
-_FIRST_FIELD = re.compile(r"(?:\s|#.*)*+(\w+)\s*[:{<]")
+_FIRST_FIELD = re.compile(r"(?:\s|#[^\r\n]*)*+(\w+)\s*[:{<]")
 _BINARY = re.compile(rb"[\0-\x08\x0e-\x1f]")
 _OP_NAME = re.compile(r"[\w>.-]+")
 

@@ -7,12 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from tfgraph.dialect import Array, DType, Ints, Shape, TensorType, dtypes, shapes
+from tfgraph.dialect import Array, DType, Ints, Shape, TensorType, dense, dtypes, shapes
 from tfgraph.dialect.operand import MAX_RANK
 from tfgraph.errors import Error, UnsupportedError, require
 from tfgraph.importer.schema import DATA_TYPES, REFERENCE, Message
-
-ALIGNMENT = 64  # PjRt's CPU client uses an array in place only if it is aligned so.
 
 # The repeated field that holds each dtype, and what its items are. The rest are in `int_val`.
 _FIELDS: dict[DType, tuple[str, Any]] = {
@@ -64,11 +62,9 @@ def allocate(dims: Ints, element: np.dtype[Any]) -> Array:
     try:
         if element.hasobject or size < 1024:
             return np.empty(dims, element)
-        raw = np.empty(size + ALIGNMENT, np.uint8)
+        return dense.allocate(dims, element)
     except (MemoryError, ValueError):
         raise Error(f"there is no room for a tensor of shape {shapes.show(dims)}") from None
-    start = -raw.ctypes.data % ALIGNMENT
-    return raw[start : start + size].view(element).reshape(dims)
 
 
 def tensor(proto: Message, type: TensorType | None = None) -> Array:

@@ -42,16 +42,20 @@ def find_guards(block: ir.Block) -> dict[ir.OpView, Guard]:
         with blaming(op):
             finder.visit(op)
     finder.check_results(end)
+    ops = list(block.operations)[:-1]
+    fates = [(op, op in finder.removed, finder.guards.get(op, ())) for op in ops]  # An op's hash covers its operands.
     for value, (original, _) in finder.values.items():
         if original != value:
             value.replace_all_uses_with(original)
-    predicates = {test.predicate for guard in finder.guards.values() for test in guard}
-    for op in reversed(list(block.operations)[:-1]):
-        unused = op in finder.guards and not any(is_used(value) or value in predicates for value in op.results)
-        if op in finder.removed or (unused and effect_of(op) <= Effect.READ):
-            finder.guards.pop(op, None)
+    predicates = {test.predicate for _, _, guard in fates for test in guard}
+    guards = {}
+    for op, removed, guard in reversed(fates):
+        unused = guard and not any(is_used(value) or value in predicates for value in op.results)
+        if removed or (unused and effect_of(op) <= Effect.READ):
             op.erase()
-    return finder.guards
+        elif guard:
+            guards[op] = guard
+    return guards
 
 
 def stand_in(dtype: DType) -> ir.Value:
