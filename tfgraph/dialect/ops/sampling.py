@@ -1,0 +1,96 @@
+"""Ops that read images through boxes, projections or sliding windows."""
+
+import numpy as np
+
+from tfgraph.dialect import Array, Ints, Operand, Shape, declare, evaluates, shapes, windows
+from tfgraph.dialect.ops.resizing import image_batch, image_size
+from tfgraph.errors import require
+
+FILL_MODES = ("CONSTANT", "NEAREST", "REFLECT", "WRAP")
+
+
+@declare("CropAndResize", parameters="crop_size")
+def crop_and_resize(image: Operand, boxes: Operand, box_ind: Operand, crop_size: Operand) -> Shape:
+    count, corners = boxes.ranked(2, "boxes")
+    count = shapes.same_dim(count, box_ind.ranked(1, "box_ind")[0], "the lengths of 'boxes' and 'box_ind'")
+    shapes.same_dim(corners, 4, "the last dimension of 'boxes' and the coordinates of a box")
+    return (count, *image_size(crop_size, "crop_size"), image_batch(image, "image")[3])
+
+
+def _crop_positions(start: Array, end: Array, size: int, count: int) -> Array:
+    if count == 1:
+        return (start + end) / 2 * (size - 1)
+    return start * (size - 1) + np.arange(count, dtype=np.float32) * ((end - start) * (size - 1) / (count - 1))
+
+
+@evaluates("CropAndResize")
+def evaluate_crop_and_resize(
+    image: Array, boxes: Array, box_ind: Array, crop_size: Ints, method: str, extrapolation_value: float
+) -> Array:
+    batch, height, width, channels = image.shape
+    strays = box_ind[(box_ind < 0) | (box_ind >= batch)]
+    require(not strays.size, f"'box_ind' must be in [0, {batch}), found {strays[:1].sum()}")
+    require(np.isfinite(boxes).all(), "'boxes' must be finite")
+    top, left, bottom, right = boxes.T[..., None, None]
+    y = _crop_positions(top, bottom, height, crop_size[0]).transpose(0, 2, 1)
+    x = _crop_positions(left, right, width, crop_size[1])
+    outside = ~((y >= 0) & (y <= height - 1)) | ~((x >= 0) & (x <= width - 1))
+    pixels = image.reshape(batch * height * width, channels)
+
+    def at(rows: Array, columns: Array) -> Array:
+        index = (box_ind[:, None, None] * height + rows.astype(np.intp)) * width + columns.astype(np.intp)
+        return pixels.take(index, 0, mode="clip").astype(np.float32, copy=False)
+
+    def between(before: Array, after: Array, position: Array) -> Array:
+        after -= before
+        after *= (position % 1)[..., None].repeat(
+            channels if position is x else 1, -1
+        )  # NumPy is slow along a short axis.
+        return np.add(before, after, out=after)
+
+    if method == "nearest":
+        crops = at(*(np.floor(position + np.float64(0.5)) for position in (y, x)))
+    else:
+        above, below = (between(at(row, np.floor(x)), at(row, np.ceil(x)), x) for row in (np.floor(y), np.ceil(y)))
+        crops = between(above, below, y)
+    crops[outside] = extrapolation_value
+    return crops
+
+
+@declare("ImageProjectiveTransformV2", "ImageProjectiveTransformV3", parameters="output_shape")
+def projective_transform(
+    images: Operand,
+    transforms: Operand,
+    output_shape: Operand,
+    interpolation: str,
+    fill_mode: str,
+    fill_value: Operand | None = None,
+) -> Shape:
+    require(
+        interpolation in ("NEAREST", "BILINEAR"), f"interpolation must be NEAREST or BILINEAR, found {interpolation!r}"
+    )
+    require(fill_mode in FILL_MODES, f"fill_mode must be one of {', '.join(FILL_MODES)}, found {fill_mode!r}")
+    batch, _, _, channels = images.ranked(4, "images")
+    count, entries = transforms.ranked(2, "transforms")
+    shapes.same_dim(entries, 8, "the last dimension of 'transforms' and the entries of a projection")
+    if count not in (1, None):
+        batch = shapes.same_dim(batch, count, "the numbers of images and of transforms")
+    if fill_value:
+        fill_value.ranked(0, "fill_value")
+    return (batch, *image_size(output_shape, "output_shape"), channels)
+
+
+def patch_window(ksizes: Ints, strides: Ints, rates: Ints, padding: str) -> windows.Window:
+    for name, values in {"ksizes": ksizes, "strides": strides, "rates": rates}.items():
+        require(
+            windows.per_axis(values, 4, "NHWC", name)[::3] == (1, 1),
+            f"'{name}' must be 1 for the batch and the channels",
+        )
+    return windows.Window(ksizes[1:3], strides[1:3], padding, rates[1:3])
+
+
+@declare("ExtractImagePatches")
+def extract_patches(images: Operand, ksizes: Ints, strides: Ints, rates: Ints, padding: str) -> Shape:
+    batch, *space, channels = images.ranked(4, "images")
+    window = patch_window(ksizes, strides, rates, padding)
+    return (batch, *window.positions(space), shapes.product([*window.sizes, channels]))

@@ -1,0 +1,121 @@
+"""Ops that read images through boxes, projections or sliding windows."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tfgraph.dialect import Ints, dtypes
+from tfgraph.dialect.ops.sampling import patch_window
+from tfgraph.dialect.windows import Window
+from tfgraph.lowering import Value, hlo, lowers
+from tfgraph.lowering.rounding import over, rounded, times
+from tfgraph.lowering.windows import geometry
+
+
+def _pixels(images: Value, *position: Value) -> Value:
+    """The pixels at a batch index, a row and a column, which broadcast together."""
+    return hlo.gather_nd(images, hlo.stack(hlo.align(*(part.astype(dtypes.int32) for part in position)), -1))
+
+
+def _inside(images: Value, y: Value, x: Value) -> Value:
+    return ((y >= 0) & (y <= images.shape[1] - 1) & (x >= 0) & (x <= images.shape[2] - 1))[..., None]
+
+
+def _grid(height: int, width: int) -> tuple[Value, Value]:
+    return hlo.iota((height, 1), 0, dtypes.float32), hlo.iota((width,), 0, dtypes.float32)
+
+
+def _crop_positions(start: Value, end: Value, size: int, steps: Value) -> Value:
+    if steps.size == 1:
+        return times(start + end, (size - 1) / 2)
+    return times(start, size - 1) + times(steps, over(times(end - start, size - 1), steps.size - 1))
+
+
+def _between(read: Callable[[Value], Value], position: Value) -> Value:
+    before, after = read(hlo.floor(position)), read(hlo.ceil(position))
+    return before + (after - before) * (position - hlo.floor(position))[..., None]
+
+
+@lowers("CropAndResize")
+def crop_and_resize(
+    image: Value, boxes: Value, box_ind: Value, crop_size: Ints, method: str, extrapolation_value: float
+) -> Value:
+    batch, height, width, _ = image.shape
+    hlo.check((box_ind >= 0) & (box_ind < batch), f"'box_ind' must be in [0, {batch}), found {{}}", box_ind)
+    hlo.check(hlo.is_finite(boxes), "'boxes' must be finite")
+    top, left, bottom, right = (boxes[:, corner, None, None] for corner in range(4))
+    rows, columns = _grid(*crop_size)
+    y, x = _crop_positions(top, bottom, height, rows), _crop_positions(left, right, width, columns)
+
+    def at(row: Value, column: Value) -> Value:
+        return _pixels(image, box_ind[:, None, None], row, column).astype(dtypes.float32)
+
+    if method == "nearest":
+        crops = at(hlo.round_away(y), hlo.round_away(x))
+    else:
+        crops = _between(lambda row: _between(lambda column: at(row, column), x), y)
+    return hlo.where(_inside(image, y, x), crops, extrapolation_value)
+
+
+def _fold_inside(at: Value, size: int, fill_mode: str) -> Value:
+    if fill_mode == "CONSTANT":
+        return at
+    if fill_mode == "REFLECT":
+        period = 2 * size
+        rest = at - period * hlo.trunc(over(at, period))
+        below = hlo.where(rest < -size, rest + period, -rest - 1)
+        at = hlo.where(at < 0, below, hlo.where(rest >= size, rounded(period - rest) - 1, rest))
+    elif fill_mode == "WRAP" and size > 1:  # TensorFlow counts the laps in `size - 1`, but steps back by `size`.
+        laps = hlo.trunc(over(at, size - 1))
+        at -= size * hlo.where(at < 0, laps - 1, hlo.where(at > size - 1, laps, 0))
+    return hlo.clamp(at, 0, size - 1)
+
+
+@lowers("ImageProjectiveTransformV2", "ImageProjectiveTransformV3")
+def projective_transform(
+    images: Value,
+    transforms: Value,
+    output_shape: Ints,
+    interpolation: str,
+    fill_mode: str,
+    fill_value: Value | None = None,
+) -> Value:
+    batch, height, width, _ = images.shape
+    fill = hlo.as_value(0 if fill_value is None else fill_value, dtypes.float32).astype(images.dtype)
+    rows, columns = _grid(*output_shape)
+    matrix = [*(transforms[:, entry, None, None] for entry in range(8)), 1]
+    x, y, depth = (times(matrix[i], columns) + times(matrix[i + 1], rows) + matrix[i + 2] for i in (0, 3, 6))
+    divisor = hlo.where(depth == 0, 1, depth)
+    y, x = _fold_inside(over(y, divisor), height, fill_mode), _fold_inside(over(x, divisor), width, fill_mode)
+
+    def at(row: Value, column: Value) -> Value:
+        return hlo.where(_inside(images, row, column), _pixels(images, hlo.iota((batch, 1, 1)), row, column), fill)
+
+    def blend(read: Callable[[Value], Value], position: Value) -> Value:
+        before, after = hlo.floor(position), hlo.floor(position) + 1
+        shares = [(before, after - position), (after, position - before)]
+        first, second = (times(share[..., None], read(place).astype(dtypes.float32)) for place, share in shares)
+        return first + second
+
+    if interpolation == "NEAREST":
+        warped = at(hlo.round_away(y), hlo.round_away(x))
+    else:
+        warped = blend(lambda row: blend(lambda column: at(row, column), x), y).astype(images.dtype)
+    return hlo.where((depth == 0)[..., None], fill, warped)
+
+
+def patches(images: Value, window: Window, fill: Value | int = 0) -> Value:
+    """The pixels under each position of the window, in the channels. It takes two gathers, whatever the window's size."""
+    batch, *space, channels = images.shape
+    sizes, strides, pads = geometry(window, tuple(space))
+    x = hlo.pad(images, [(0, 0), *pads, (0, 0)], fill)
+    for axis, count, size, stride, gap in zip(
+        (1, 3), window.positions(space), sizes, strides, window.dilations or (1, 1)
+    ):
+        x = hlo.take(x, np.int32(np.add.outer(stride * np.arange(count or 0), gap * np.arange(size))), axis)
+    return x.transpose((0, 1, 3, 2, 4, 5)).reshape((batch, x.shape[1], x.shape[3], sizes[0] * sizes[1] * channels))
+
+
+@lowers("ExtractImagePatches")
+def extract_patches(images: Value, ksizes: Ints, strides: Ints, rates: Ints, padding: str) -> Value:
+    return patches(images, patch_window(ksizes, strides, rates, padding))
