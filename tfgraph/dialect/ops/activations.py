@@ -76,7 +76,7 @@ def selu(x: Any, /, xp: Any = np) -> Any:
 
 @evaluates("SeluGrad")
 def selu_grad(dy: Any, y: Any, /, xp: Any = np) -> Any:
-    return xp.where(y < 0, dy * (y + SELU_SCALE_ALPHA), dy * SELU_SCALE)
+    return xp.where(y >= 0, dy * SELU_SCALE, dy * (y + SELU_SCALE_ALPHA))
 
 
 @evaluates("Softplus")
@@ -113,16 +113,16 @@ def tanh_grad(y: Any, dy: Any, /, xp: Any = np) -> Any:
 
 @evaluates("SqrtGrad")
 def sqrt_grad(y: Any, dy: Any, /, xp: Any = np) -> Any:
-    return 0.5 * dy / xp.conj(y)
+    return xp.where(dy == 0, 0, 0.5 * dy / xp.conj(y))
 
 
 @evaluates("RsqrtGrad")
 def rsqrt_grad(y: Any, dy: Any, /, xp: Any = np) -> Any:
     y = xp.conj(y)
-    return -0.5 * (dy * y) * (y * y)
+    return xp.where(dy == 0, 0, -0.5 * (dy * y) * (y * y))
 
 
 @evaluates("ReciprocalGrad", "InvGrad")
 def reciprocal_grad(y: Any, dy: Any, /, xp: Any = np) -> Any:
     y = xp.conj(y)
-    return -dy * (y * y)
+    return xp.where(dy == 0, 0, -dy * (y * y))

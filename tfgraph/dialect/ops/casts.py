@@ -9,7 +9,7 @@ from tfgraph.dialect import Array, DType, Operand, Shape, Symbol, TensorType, de
 from tfgraph.dialect.ops.functions import widened
 from tfgraph.errors import require
 
-# TensorFlow heeds `Truncate` only for these sources and targets, and rounds to nearest otherwise.
+# TensorFlow heeds `Truncate` only for these sources and targets, and otherwise rounds to nearest.
 _TRUNCATING = {
     dtypes.float32: (dtypes.float16, dtypes.bfloat16),
     dtypes.float64: (dtypes.float16, dtypes.float32),

@@ -50,7 +50,7 @@ FUNCTIONS: dict[str, Callable[..., Array]] = {
     "Erfc": special("erfc"),
     "Erfinv": special("erfinv"),
     "Lgamma": lambda x: np.where(np.isinf(x), np.inf, special("gammaln")(x)),
-    "Digamma": lambda x: np.where(x == 0, np.nan, special("digamma")(x)),
+    "Digamma": lambda x: np.where(x == 0, -np.inf, special("digamma")(x)),
     "NextAfter": np.nextafter,
     "Conj": np.conj,
 }

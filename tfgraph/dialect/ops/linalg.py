@@ -10,6 +10,9 @@ from tfgraph.dialect import Array, Dim, DType, Operand, Shape, declare, evaluate
 from tfgraph.dialect.ops.functions import widened
 from tfgraph.errors import Error, require
 
+_LARGEST_RETRACED = 32  # Retracing TensorFlow's order of eigenvalues is slow, so larger matrices are sorted too.
+_MOST_FRANCIS_STEPS = 30
+
 
 def _stack(x: Operand, *dims: Dim) -> Shape:
     """The shape of a result that has these dimensions for each matrix of `x`."""
@@ -109,11 +112,35 @@ def evaluate_self_adjoint(x: Array, /, compute_v: bool) -> list[Array | int]:
 
 
 @evaluates("Eig")
-def evaluate_eig(x: Array, /, compute_v: bool) -> list[Array | int]:
-    """Eigenvalues come in order of magnitude."""
+def evaluate_eig(x: Array, /, compute_v: bool, T: DType) -> list[Array | int]:
+    """TensorFlow sorts a complex matrix's eigenvalues by magnitude, and leaves a real one's where it finds them."""
     values, vectors = np.linalg.eig(_finite(x))
     order = np.argsort(abs(values), kind="stable")
-    return [
-        np.take_along_axis(values, order, -1),
-        np.take_along_axis(vectors, order[..., None, :], -1) if compute_v else 0,
-    ]
+    if T.is_float and 0 < x.shape[-1] <= _LARGEST_RETRACED:
+        for index in np.ndindex(x.shape[:-2]):
+            left = list(order[index])
+            for place, found in enumerate(_schur_diagonal(x[index])):
+                order[index][place] = left.pop(abs(values[index][left] - found).argmin())
+    vectors = np.take_along_axis(vectors, order[..., None, :], -1)
+    return [np.take_along_axis(values, order, -1), vectors if compute_v else 0]
+
+
+def _schur_diagonal(x: Array) -> list[complex]:
+    """The eigenvalues as Francis's double-shift iteration leaves them. LAPACK's refinements change that order."""
+    import scipy.linalg  # Slow to import, and seldom needed.
+
+    for _ in range(_MOST_FRANCIS_STEPS if len(x) > 2 else 0):
+        x = scipy.linalg.hessenberg(x)
+        diagonal = abs(x.diagonal())
+        if (
+            splits := np.flatnonzero(abs(x.diagonal(-1)) <= np.finfo(x.dtype).eps * (diagonal[1:] + diagonal[:-1]))
+        ).size:
+            at = splits[-1] + 1
+            return _schur_diagonal(x[:at, :at]) + _schur_diagonal(x[at:, at:])
+        unit = x / abs(x).max()
+        corner = unit[-2:, -2:]
+        shifted = unit @ unit[:, :1] - np.trace(corner) * unit[:, :1]
+        shifted[0] += np.linalg.det(corner)
+        reflection = np.linalg.qr(shifted, "complete").Q
+        x = reflection.T @ x @ reflection
+    return list(np.linalg.eigvals(x))

@@ -28,4 +28,6 @@ def scalars_or_same_shape(*operands: Operand) -> Shape:
 
 @evaluates("Betainc")
 def incomplete_beta(a: Array, b: Array, x: Array, /) -> Array:
-    return np.where((a > 0) & (b > 0), special("betainc")(a, b, x), np.nan)
+    """Where `a` or `b` is zero, all of the distribution lies at one end."""
+    is_valid = (a >= 0) & (b >= 0) & (a + b > 0) & (x >= 0) & (x <= 1)
+    return np.select([~is_valid, a == 0, b == 0], [np.nan, 1, 0], special("betainc")(a, b, x))

@@ -1,5 +1,7 @@
 """Elementwise mathematical functions, nearly all of which are one op of StableHLO or CHLO."""
 
+import numpy as np
+
 from tfgraph.lowering import Value, hlo, lowers
 
 FUNCTIONS = {
@@ -22,7 +24,7 @@ FUNCTIONS = {
     "Erfinv": "chlo.erf_inv",
 } | {
     name: f"chlo.{name.lower()}"
-    for name in ("Asin", "Acos", "Atan", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh", "Erf", "Erfc", "Lgamma", "Digamma")
+    for name in ("Asin", "Acos", "Atan", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh", "Erf", "Erfc", "Lgamma")
 }
 
 for name, function in FUNCTIONS.items():
@@ -32,11 +34,18 @@ lowers("Real")(lambda x, /: hlo.real(x))
 lowers("Imag")(lambda x, /: hlo.imag(x))
 lowers("Conj")(lambda x, /: hlo.conj(x))
 lowers("Complex")(lambda real, imag: hlo.complex_(real, imag))
+lowers("Abs", on="cpu")(lambda x, /: abs(x))
 
 
 @lowers("Abs", "ComplexAbs")
 def absolute(x: Value, /) -> Value:
-    return abs(x)
+    """The product's derivative at zero is zero, as TensorFlow's is."""
+    return x * hlo.sign(x) if x.dtype.is_float else abs(x)
+
+
+@lowers("Digamma")
+def digamma(x: Value, /) -> Value:
+    return hlo.where(x == 0, -np.inf, hlo.elementwise("chlo.digamma", x))
 
 
 @lowers("Angle")

@@ -6,6 +6,10 @@ from jaxlib.mlir import ir
 from tfgraph.dialect import DType, TensorType
 from tfgraph.lowering import Value, hlo, lowers
 
+# XLA solves a triangular system by inverting blocks of it, which is less exact and makes NaN of a singular one's
+# infinities. It pays only for large ones.
+_MOST_SUBSTITUTED_ROWS = 64
+
 
 def _eye(shape: tuple[int, ...], dtype: DType) -> Value:
     return (hlo.iota(shape, -2) == hlo.iota(shape, -1)).astype(dtype)
@@ -38,6 +42,15 @@ def cholesky(x: Value, /) -> Value:
 def _substitute(triangle: Value, rhs: Value, lower: bool) -> Value:
     if not rhs.size:
         return rhs
+    if (size := rhs.shape[-2]) <= _MOST_SUBSTITUTED_ROWS:
+
+        def step(index: Value, x: Value) -> list[Value]:
+            k, rows = index if lower else size - 1 - index, hlo.iota(x.shape, -2)
+            column = _line(triangle, k, -1)
+            solved = _line(x, k, -2) / _line(column, k, -2)
+            return [hlo.where(rows == k, solved, hlo.where(rows > k if lower else rows < k, x - column * solved, x))]
+
+        return hlo.for_loop(size, step, [rhs])[0]
     as_it_is = ir.Attribute.parse("#stablehlo<transpose NO_TRANSPOSE>")
     options = {"left_side": True, "lower": lower, "unit_diagonal": False, "transpose_a": as_it_is}
     return hlo.emit("triangular_solve", rhs.dtype, rhs.shape, triangle, rhs, **options)
