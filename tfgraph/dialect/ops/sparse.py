@@ -1,0 +1,176 @@
+"""Sparse tensors: a matrix of indices with a row for each value, the values, and the dense shape."""
+
+import math
+
+import numpy as np
+
+from tfgraph.dialect import Array, Dim, Dims, Ints, Operand, Shape, TensorType, declare, dtypes, evaluates, shapes
+from tfgraph.errors import Error, require
+
+UNORDERED = "the indices must be in row-major order, without repeats; sort them with SparseReorder"
+
+
+def components(indices: Operand, values: Operand | None, dense_shape: Operand) -> tuple[Dim, Dim]:
+    """The number of values and the rank."""
+    count, rank = indices.ranked(2, "indices")
+    if values is not None:
+        count = shapes.same_dim(count, values.ranked(1, "values")[0], "the numbers of indices and of values")
+    return count, shapes.same_dim(rank, dense_shape.ranked(1, "shape")[0], "the ranks of the indices and of the shape")
+
+
+def _check_bounds(indices: Array, dims: Ints) -> None:
+    if (outside := (indices < 0) | (indices >= dims)).any():
+        raise Error(f"the index {indices[outside.any(1)][0].tolist()} is out of range for shape {shapes.show(dims)}")
+
+
+def strides(dims: Ints) -> Array:
+    require(math.prod(dim or 1 for dim in dims) < 2**63, f"the shape {shapes.show(dims)} has too many elements")
+    return np.array([math.prod(dims[axis + 1 :]) for axis in range(len(dims))], np.int64)
+
+
+@declare("SparseToDense", parameters="output_shape")
+def to_dense(sparse_indices: Operand, output_shape: Operand, sparse_values: Operand, default_value: Operand) -> Shape:
+    """A scalar index is one position in a vector, and a vector of indices several."""
+    (rank,) = output_shape.ranked(1, "output_shape")
+    default_value.ranked(0, "default_value")
+    count: Dim = None
+    if (given := sparse_indices.shape) is not None:
+        require(len(given) <= 2, f"'sparse_indices' must have rank 2 or less, found shape {shapes.show(given)}")
+        count, depth = (*given, 1, 1)[:2]
+        rank = shapes.same_dim(depth, rank, "the ranks of the indices and of 'output_shape'")
+    if sparse_values.rank:
+        shapes.same_dim(count, sparse_values.ranked(1, "sparse_values")[0], "the numbers of indices and of values")
+    return shapes.same([output_shape.as_shape("output_shape"), shapes.unknown(rank if (rank or 0) <= 64 else None)])
+
+
+@evaluates("SparseToDense")
+def evaluate_to_dense(
+    sparse_indices: Array, output_shape: Ints, sparse_values: Array, default_value: Array, validate_indices: bool
+) -> Array:
+    indices = sparse_indices if sparse_indices.ndim == 2 else sparse_indices.reshape(-1, 1)
+    _check_bounds(indices, output_shape)
+    places = indices @ strides(output_shape)
+    require(not validate_indices or (places[1:] > places[:-1]).all(), UNORDERED)
+    dense = np.full(math.prod(output_shape), default_value, default_value.dtype)
+    dense[places] = sparse_values
+    return dense.reshape(output_shape)
+
+
+@declare("SparseTensorDenseMatMul", parameters="a_shape")
+def matmul(
+    a_indices: Operand, a_values: Operand, a_shape: Operand, b: Operand, adjoint_a: bool, adjoint_b: bool
+) -> Shape:
+    require(b.dtype.is_float or b.dtype.is_complex or b.dtype is dtypes.int32, f"cannot multiply {b.dtype} matrices")
+    shapes.same_dim(components(a_indices, a_values, a_shape)[1], 2, "the rank of 'a' and that of a matrix")
+    rows, inner = (a_shape.as_shape("a_shape") or (None, None))[:: -1 if adjoint_a else 1]
+    other, columns = b.ranked(2, "b")[:: -1 if adjoint_b else 1]
+    shapes.same_dim(inner, other, "the inner dimensions")
+    return rows, columns
+
+
+@evaluates("SparseTensorDenseMatMul")
+def evaluate_matmul(
+    a_indices: Array, a_values: Array, a_shape: Ints, b: Array, adjoint_a: bool, adjoint_b: bool, result: TensorType
+) -> Array:
+    """Unlike a dense product this is light, and its number of values seldom stays the same from call to call."""
+    wide = np.float32 if result.dtype is dtypes.float16 else b.dtype
+    product = np.zeros(result.dims, wide)
+    if product.size and b.size:
+        _check_bounds(a_indices, a_shape)
+        rows, inner = a_indices.T[:: -1 if adjoint_a else 1]
+        factors = (a_values.conj() if adjoint_a and result.dtype.is_complex else a_values).astype(wide)
+        picked = b.T[inner] if adjoint_b else b[inner]
+        np.add.at(
+            product, rows, factors[:, None] * (picked.conj() if adjoint_b and result.dtype.is_complex else picked)
+        )
+    return product
+
+
+@declare("SparseReshape", host=True)
+def reshape(input_indices: Operand, input_shape: Operand, new_shape: Operand) -> list[Shape | Operand]:
+    count, _ = components(input_indices, None, input_shape)
+    (rank,) = new_shape.ranked(1, "new_shape")
+    if (wanted := new_shape.ints()) is None:
+        return [(count, rank), (rank,)]
+    return [(count, rank), Operand.vector(_resolve(input_shape.ints(), wanted), dtypes.int64)]
+
+
+def _resolve(old: Dims | None, wanted: Dims) -> Dims:
+    """The new shape, with a size in place of its -1."""
+    size, known = shapes.product(old), shapes.product([dim for dim in wanted if dim != -1])
+    spare = size // known if size is not None and known else None
+    dims = tuple(spare if dim == -1 else dim for dim in wanted)
+    if (
+        wanted.count(-1) > (known != 0)
+        or any(dim is not None and dim < 0 for dim in (*dims, *(old or ())))
+        or not shapes.compatible((size,), (shapes.product(dims),))
+    ):
+        raise Error(f"cannot reshape {shapes.show(old)} to {shapes.show(wanted)}")
+    return dims
+
+
+@evaluates("SparseReshape")
+def evaluate_reshape(input_indices: Array, input_shape: Ints, new_shape: Ints) -> list[Array]:
+    dims = tuple(dim or 0 for dim in _resolve(input_shape, new_shape))
+    if dims == input_shape:
+        return [input_indices, np.array(dims)]
+    require(0 not in dims or not len(input_indices), f"the shape {shapes.show(dims)} has no room for any value")
+    places, indices = input_indices @ strides(input_shape), np.empty((len(input_indices), len(dims)), np.int64)
+    for axis, stride in enumerate(strides(dims)):
+        remainder = np.fmod(places, stride)  # C's division, for the indices below zero that TensorFlow lets pass.
+        indices[:, axis], places = (places - remainder) // stride, remainder
+    return [indices, np.array(dims)]
+
+
+@declare("SparseFillEmptyRows", host=True)
+def fill_empty_rows(indices: Operand, values: Operand, dense_shape: Operand, default_value: Operand) -> list[Shape]:
+    count, rank = components(indices, values, dense_shape)
+    require(rank != 0, "'dense_shape' must not be empty")
+    default_value.ranked(0, "default_value")
+    rows = (dense_shape.as_shape("dense_shape") or (None,))[0]
+    return [(None, rank), (None,), (rows,), (count,)]
+
+
+@evaluates("SparseFillEmptyRows")
+def evaluate_fill(indices: Array, values: Array, dense_shape: Ints, default_value: Array) -> list[Array]:
+    """Rows come out in order. Within a row, values keep the order that they had."""
+    require(dense_shape[0] >= 0, f"'dense_shape' must not be negative, found {shapes.show(dense_shape)}")
+    TensorType(dtypes.int64, (dense_shape[0], len(dense_shape))).check_size()
+    _check_bounds(indices[:, :1], dense_shape[:1])
+    empty = np.bincount(indices[:, 0], minlength=dense_shape[0]) == 0
+    if (missing := empty.nonzero()[0]).size:
+        added = np.zeros((len(missing), len(dense_shape)), np.int64)
+        added[:, 0] = missing
+        indices, filled = np.concatenate([indices, added]), np.concatenate([values, default_value.repeat(len(missing))])
+    else:
+        filled = values
+    order = indices[:, 0].argsort(kind="stable")
+    destinations = np.empty_like(order)
+    destinations[order] = np.arange(len(order))
+    return [indices.take(order, 0), filled[order], empty, destinations[: len(values)]]
+
+
+@declare("SparseReorder", host=True)
+def reorder(input_indices: Operand, input_values: Operand, input_shape: Operand) -> list[Shape]:
+    count, rank = components(input_indices, input_values, input_shape)
+    return [(count, rank), (count,)]
+
+
+@evaluates("SparseReorder")
+def evaluate_reorder(input_indices: Array, input_values: Array) -> list[Array]:
+    order = np.lexsort(input_indices.T[::-1]) if input_indices.size else slice(None)
+    return [input_indices[order], input_values[order]]
+
+
+@declare("SparseSlice", host=True)
+def slice_(indices: Operand, values: Operand, shape: Operand, start: Operand, size: Operand) -> list[Shape]:
+    _, rank = components(indices, values, shape)
+    shapes.same([(rank,), start.shape, size.shape], "the shapes of 'shape', 'start' and 'size'")
+    return [(None, rank), (None,), (rank,)]
+
+
+@evaluates("SparseSlice")
+def evaluate_slice(indices: Array, values: Array, shape: Array, start: Array, size: Array) -> list[Array]:
+    require((start >= 0).all() and (size >= 0).all(), "'start' and 'size' must not be negative")
+    inside = ((indices >= start) & (indices - start < size)).all(1)
+    return [indices[inside] - start, values[inside], np.clip(shape - start, 0, size)]
