@@ -9,6 +9,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+
+# As `jax` does, and before jaxlib reads it: each new client would announce itself on stderr.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "1")
+
 from jaxlib import _jax, xla_client
 from jaxlib.mlir import ir
 from jaxlib.mlir._mlir_libs import _chlo, _jax_mlir_ext, _mlir, _stablehlo
@@ -50,7 +54,6 @@ def deserialize(data: bytes, device: Any, overrides: dict[str, Any]) -> Any:
 @functools.cache
 def synchronous_cpu() -> Any:
     """The device of a CPU client of our own, which runs on the calling thread and does not need `jax`."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "1")  # As `jax` does; the client would announce itself on stderr.
     return _jax.get_tfrt_cpu_client(asynchronous=False).local_devices()[0]
 
 

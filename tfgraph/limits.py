@@ -14,6 +14,7 @@ class Limits:
     max_nodes: int = 5_000_000
     max_folded_elements: int = 1024
     max_tensor_bytes: int = 16 * 2**30
+    max_specializations: int = 256
     max_cache_bytes: int = 2**30
 
     def __post_init__(self) -> None:

@@ -19,8 +19,8 @@ def to_stablehlo(program: Program, target: str = "") -> None:
     """Lowers every function that has no host op. With target=cpu, the tuned rules apply."""
     pipelines.normalize(program)
     pipelines.settle(program)
-    if target:
-        pipelines.tune(program, target)
+    pipelines.tune(program, target)
+    pipelines.polish(program, target)
     lower_in_place(program, target)
 
 

@@ -1,5 +1,6 @@
 """NumPy arrays to and from MLIR's `dense<...>` attributes, for the element types that the bindings miss too."""
 
+import math
 import re
 from typing import Any
 
@@ -12,6 +13,7 @@ from tfgraph.dialect.types import TensorType, from_mlir
 from tfgraph.errors import Error
 
 Array = NDArray[Any]
+ALIGNMENT = 64
 
 _STRING = re.compile(r'"((?:[^"\\]|\\.)*)"')
 _NUMBER = re.compile(r"0x[0-9A-Fa-f]+|[-+]?\d[\d.]*(?:[eE][-+]?\d+)?")
@@ -28,6 +30,22 @@ def strings(values: Any, shape: tuple[int, ...] | None = None) -> Array:
                 raise Error(f"expected a string, found {item!r}")
             flat[index] = item.encode("utf-8", "surrogateescape") if isinstance(item, str) else bytes(item)
     return flat.reshape(array.shape if shape is None else shape)
+
+
+def allocate(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """An uninitialised array of numbers that PjRt's CPU client can use in place."""
+    size = math.prod(shape) * dtype.itemsize
+    raw = np.empty(size + ALIGNMENT, np.uint8)
+    start = -raw.ctypes.data % ALIGNMENT
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def aligned(array: Array) -> Array:
+    if array.flags.c_contiguous and array.ctypes.data % ALIGNMENT == 0:
+        return array
+    copy = allocate(array.shape, array.dtype)
+    copy[...] = array
+    return copy
 
 
 def stored_size(array: Array) -> int:

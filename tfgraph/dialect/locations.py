@@ -19,7 +19,7 @@ def place(location: ir.Location) -> Place:
     if not isinstance(location, ir.FileLineColLoc):
         return Place(node=node)
     file, line = location.filename, location.start_line
-    if file == "-":
+    if file in ("-", location.context.filename):
         file, lines = location.context.filename or file, location.context.lines
         text = lines[line - 1] if 0 < line <= len(lines) else ""
     else:  # A stored module may name any file, so only those that Python has already shown an interest in are read.

@@ -107,7 +107,7 @@ class Node:
         attr = self.op.signature.attrs[port.type]
         if attr.name not in self.values:
             found = dtypes.as_dtype(literals.as_array(value).dtype) if np.size(value) else dtypes.int32
-            if found.is_integer and not self.types_a_result(attr.name):
+            if found.is_integer and np.ndim(value) <= 1 and not self.types_a_result(attr.name):
                 found = dtypes.int64 if dtypes.int64 in attr.allowed else found
             self._imply(attr.name, found, port)
         return literals.as_array(value, self.values[attr.name])

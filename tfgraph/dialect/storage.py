@@ -12,7 +12,7 @@ from tfgraph import files
 from tfgraph.dialect import attributes, dense
 from tfgraph.dialect.context import Context
 from tfgraph.dialect.locations import blaming, place
-from tfgraph.dialect.op import name_of
+from tfgraph.dialect.op import name_of, walk
 from tfgraph.dialect.program import Program
 from tfgraph.errors import Error, Place, UnsupportedError, require
 from tfgraph.limits import limits
@@ -39,6 +39,7 @@ def parse(data: bytes, filename: str, first_line: int = 1) -> Program:
         raise _parse_error(error, filename) from None
     with program.editing():
         _check_version(program.module.operation, filename)
+        _name_file(program.module, filename)
         _take_data(program)
     return program
 
@@ -78,6 +79,13 @@ def _check_version(module: ir.Operation, filename: str) -> None:
             raise UnsupportedError(
                 f"{filename} has format version {version}, and this tfgraph reads up to {FORMAT_VERSION}; upgrade tfgraph"
             )
+
+
+def _name_file(module: ir.Module, filename: str) -> None:
+    name = filename.encode(errors="replace").decode()
+    for op in walk(module.body):
+        if isinstance(where := op.location, ir.FileLineColLoc) and where.filename == "-":
+            op.location = ir.Location.file(name, where.start_line, where.start_col)
 
 
 def _take_data(program: Program) -> None:

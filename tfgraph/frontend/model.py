@@ -20,8 +20,6 @@ from tfgraph.frontend.spec import TensorSpec
 from tfgraph.frontend.tensor import Tensor, from_runtime, to_runtime
 from tfgraph.lowering.stablehlo import lower_in_place
 from tfgraph.passes import pipelines
-from tfgraph.passes.partition import split
-from tfgraph.passes.place import place
 from tfgraph.passes.specialize import constant_arguments, specialize
 from tfgraph.runtime import Session
 from tfgraph.runtime.devices import detached
@@ -72,10 +70,7 @@ class Model:
             while needed := constant_arguments(program.function(name)):
                 program = specialize(program, name, found, {index: np.asarray(arguments[index]) for index in needed})
                 pipelines.settle(program)
-            pipelines.tune(program, session.device.platform)
-            if not pipelines.is_device_function(program.function(name)):
-                place(program)
-                split(program)
+            pipelines.finish(program, name, session.device.platform)
             lower_in_place(program, session.device.platform, runtime=True)
             return program.module.operation.get_asm(assume_verified=True)
 

@@ -2,17 +2,23 @@
 
 from jaxlib.mlir import ir
 
-from tfgraph.dialect import open_form, signature
-from tfgraph.dialect.locations import place
+from tfgraph.dialect import locations, open_form, signature
 from tfgraph.dialect.op import is_static, name_of, node_of, runs_on_host, walk
 from tfgraph.dialect.program import Program
 from tfgraph.dialect.structure import body_of
 from tfgraph.dialect.types import type_of
 from tfgraph.errors import UnsupportedError
 from tfgraph.passes.canonicalize import to_fixed_point
+from tfgraph.passes.densify_lists import densify_lists
+from tfgraph.passes.dilate_convolutions import dilate_convolutions
 from tfgraph.passes.expand import expand
+from tfgraph.passes.fold_batch_norm import fold_batch_norm
 from tfgraph.passes.functionalize import functionalize
 from tfgraph.passes.inline import inline
+from tfgraph.passes.partition import split
+from tfgraph.passes.place import place
+from tfgraph.passes.place_barriers import place_barriers
+from tfgraph.passes.precompute_weights import precompute_weights
 from tfgraph.passes.promote_variables import promote_variables
 from tfgraph.passes.resolve import resolve, tensorflow_name
 
@@ -37,10 +43,33 @@ def normalize(program: Program) -> None:
 def settle(program: Program) -> None:
     """Draws the consequences of the shapes and values that a function has been specialised for."""
     to_fixed_point(program)
+    densify_lists(program)
 
 
 def tune(program: Program, platform: str) -> None:
-    """Rewrites for speed."""
+    """Rewrites for speed. Without a platform there are none."""
+    if platform:
+        fold_batch_norm(program)
+        dilate_convolutions(program)
+        precompute_weights(program)
+
+
+def polish(program: Program, platform: str) -> None:
+    """Rewrites for speed that need to know where each device function ends."""
+    if platform == "cpu":
+        place_barriers(program)
+
+
+def finish(program: Program, name: str, platform: str) -> bool:
+    """Readies a settled function for lowering. Says whether it had to be partitioned, and is now a host program."""
+    tune(program, platform)
+    with program.editing():
+        needs_host = not is_device_function(program.function(name))
+    if needs_host:
+        place(program)
+        split(program)
+    polish(program, platform)
+    return needs_host
 
 
 def is_device_function(function: ir.OpView) -> bool:
@@ -58,7 +87,7 @@ def unsupported_ops(program: Program) -> dict[str, list[str]]:
         for function in program.functions().values():
             for op in walk(body_of(function)):
                 if name_of(op) == open_form.NAME and not node_of(op):
-                    where = place(op.location)
+                    where = locations.place(op.location)
                     use = f"node '{where.node}'" if where.node else f"{where.file}:{where.line}:{where.column}"
                     found.setdefault(tensorflow_name(op), []).append(use)
     return dict(sorted(found.items()))

@@ -6,7 +6,10 @@ from typing import Any
 from tfgraph.passes.canonicalize import canonicalize
 from tfgraph.passes.cse import cse
 from tfgraph.passes.dce import dce
+from tfgraph.passes.densify_lists import densify_lists
+from tfgraph.passes.dilate_convolutions import dilate_convolutions
 from tfgraph.passes.expand import expand
+from tfgraph.passes.fold_batch_norm import fold_batch_norm
 from tfgraph.passes.fold_constants import fold_constants
 from tfgraph.passes.fold_operands import fold_operands
 from tfgraph.passes.functionalize import functionalize
@@ -14,6 +17,8 @@ from tfgraph.passes.infer_shapes import infer_shapes
 from tfgraph.passes.inline import inline
 from tfgraph.passes.partition import partition
 from tfgraph.passes.place import place
+from tfgraph.passes.place_barriers import place_barriers
+from tfgraph.passes.precompute_weights import precompute_weights
 from tfgraph.passes.promote_variables import promote_variables
 from tfgraph.passes.resolve import resolve
 
@@ -29,6 +34,11 @@ PASSES: dict[str, Callable[..., Any]] = {
     "tfg-functionalize": functionalize,
     "tfg-expand": expand,
     "tfg-promote-variables": promote_variables,
+    "tfg-densify-lists": densify_lists,
+    "tfg-fold-batch-norm": fold_batch_norm,
+    "tfg-dilate-convolutions": dilate_convolutions,
+    "tfg-precompute-weights": precompute_weights,
+    "tfg-place-barriers": place_barriers,
     "tfg-place": place,
     "tfg-partition": partition,
 }

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import sys
+import warnings
 from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tfgraph.dialect import shapes
 from tfgraph.dialect.program import Program
+from tfgraph.limits import limits
 from tfgraph.passes import pipelines
-from tfgraph.passes.partition import split
-from tfgraph.passes.place import place
 from tfgraph.passes.specialize import constant_arguments, specialize
 from tfgraph.runtime.executable import Executable
 from tfgraph.runtime.host import HostProgram
@@ -19,7 +21,11 @@ if TYPE_CHECKING:
     from tfgraph.runtime.session import Session
 
 Plan = Callable[[Sequence[Any]], list[Any]]
-KEPT_PLANS = 128
+WARN_AFTER = 10
+
+
+class RecompileWarning(UserWarning):
+    """Changing shapes or parameter values have made tfgraph compile one function many times."""
 
 
 class Function:
@@ -34,6 +40,7 @@ class Function:
         self._session, self._program, self._name, self._device = session, program, name, device
         self._by_value = by_value
         self._plans: dict[Hashable, Plan] = {}
+        self._made = 0
 
     def __call__(self, arguments: Sequence[Any]) -> list[Any]:
         if self._by_value:
@@ -45,10 +52,27 @@ class Function:
     def _remember(self, key: Hashable, arguments: Sequence[Any]) -> Plan:
         with self._session.compiling:
             if key not in self._plans:
-                if len(self._plans) >= KEPT_PLANS:
+                plan = self._plan(arguments)
+                if len(self._plans) >= limits.max_specializations:
                     del self._plans[next(iter(self._plans))]
-                self._plans[key] = self._plan(arguments)
+                self._plans[key] = plan
+                self._made += 1
+                if self._made == WARN_AFTER:
+                    self._warn(arguments)
             return self._plans[key]
+
+    def _warn(self, arguments: Sequence[Any]) -> None:
+        if self._by_value:
+            cause = f"parameter values, now {[np.asarray(arguments[index]).tolist() for index in self._by_value]}"
+        else:
+            cause = f"shapes, now {', '.join(shapes.show(argument.shape) for argument in arguments)}"
+        frame, level = sys._getframe(), 1
+        while frame.f_back and frame.f_globals.get("__name__", "").startswith("tfgraph."):
+            frame, level = frame.f_back, level + 1
+        message = (
+            f"a function has been compiled {WARN_AFTER} times because of changing {cause}; pad or group them into a few"
+        )
+        warnings.warn(message, RecompileWarning, stacklevel=level)
 
     def _plan(self, arguments: Sequence[Any]) -> Plan:
         session, name = self._session, self._name
@@ -58,11 +82,6 @@ class Function:
         with program.editing():
             if needed := constant_arguments(program.function(name)):
                 return Function(session, program, name, self._device, needed)
-            if session.tuned:
-                pipelines.tune(program, self._device.platform)
-            function = program.function(name)
-            if pipelines.is_device_function(function):
-                return Executable(session, function, self._device)
-            place(program)
-            split(program)
-            return HostProgram(session, program, name, self._device)
+            if pipelines.finish(program, name, self._device.platform if session.tuned else ""):
+                return HostProgram(session, program, name, self._device)
+            return Executable(session, program.function(name), self._device)

@@ -5,6 +5,8 @@ import numpy as np
 from tfgraph.dialect import Array, Dims, Operand, Shape, declare, evaluates, shapes
 from tfgraph.errors import require
 
+BATCH_NORMS = ("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3")
+
 
 def channel_axis(data_format: str) -> int:
     return 1 if data_format.startswith("NC") else -1

@@ -32,6 +32,8 @@ def while_loop(
         with ir.InsertionPoint(op):
             zero = constant(0, dtypes.int64)
         op = _with_flag(op, [*op.operands, zero.ir], types)
+        test = blocks(op)[0]
+        flags[-1] = Value(test.arguments[-1])
     with ir.InsertionPoint(terminator(test)):
         for flag in flags:
             proceed &= flag == 0

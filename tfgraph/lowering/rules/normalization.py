@@ -3,7 +3,7 @@
 import operator
 
 from tfgraph.dialect import TensorType
-from tfgraph.dialect.ops.normalization import channel_axis
+from tfgraph.dialect.ops.normalization import BATCH_NORMS, channel_axis
 from tfgraph.lowering import Value, hlo, lowers
 
 
@@ -25,7 +25,7 @@ def bias_gradient(out_backprop: Value, data_format: str) -> Value:
     return _channel_sum(hlo.widened(out_backprop), data_format).astype(out_backprop.dtype)
 
 
-@lowers("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3")
+@lowers(*BATCH_NORMS)
 def batch_norm(
     x: Value,
     scale: Value,

@@ -1,0 +1,40 @@
+# `make run` and `make test` build their own environment in $(VENV), and rebuild it when pyproject.toml changes.
+PYTHON ?= python3
+VENV ?= .venv
+# Further requirements, such as "jax==0.10.2 jaxlib==0.10.2".
+PINS ?=
+BIN := $(VENV)/bin
+
+.PHONY: run test lint suite bench fuzz generated clean
+
+run: $(VENV)/.base
+	$(BIN)/tfgraph run examples/digits_model --input image=examples/digit.json
+	$(BIN)/python examples/classifier.py
+
+test: lint suite
+
+lint: $(VENV)/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+suite: $(VENV)/.test
+	$(BIN)/lit -sv test/mlir
+	$(BIN)/pytest -q -n auto --dist loadfile
+
+bench: $(VENV)/.bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+clean:
+	rm -rf .venv* build dist
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable . $(PINS)
+	touch $@
+
+$(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".[$*]" $(PINS)
+	touch $@

@@ -1,0 +1,8 @@
+"""Ops that only the passes for speed create."""
+
+from tfgraph.lowering import Value, hlo, lowers
+
+
+@lowers("Barrier")
+def barrier(input: Value) -> Value:
+    return hlo.barrier(input)
