@@ -7,6 +7,7 @@ SPECIAL = np.float32([-np.inf, -1, -0.0, 0.1, 1, np.inf, np.nan])
 test_bincount = cases(
     same("Bincount", VALUES, 4, i32(0)),
     same("Bincount", VALUES, 8, f32(3, 7)),
+    same("Bincount", VALUES, 8, f32(21)),
     same("Bincount", 1, 0, f32(0)),
     refused("Bincount", [1, -1], 3, f32(0)),
     refused("Bincount", [1], -1, f32(0)),

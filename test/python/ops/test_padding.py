@@ -23,6 +23,7 @@ test_mirror_pad = cases(
     refused("MirrorPad", f32(3), [[0, 4]], mode="SYMMETRIC"),
     same("MirrorPadGrad", f32(6, 7), [[2, 1], [0, 3]], mode="REFLECT"),
     same("MirrorPadGrad", i32(7, 4), [[3, 1], [2, 0]], mode="SYMMETRIC"),
+    refused("MirrorPadGrad", f32(0), [[0, 0]], mode="SYMMETRIC"),
     refused("MirrorPadGrad", f32(4), [[2, 0]], mode="REFLECT"),
     refused("MirrorPadGrad", f32(4), [[3, 2]], mode="SYMMETRIC"),
 )

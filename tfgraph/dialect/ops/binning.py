@@ -13,13 +13,15 @@ from tfgraph.errors import require
 def bincount(values: Operand, size: Operand, weights: Operand, /) -> Shape:
     size.ranked(0, "size")
     if weights.size:
-        shapes.same([values.shape, weights.shape], "the shapes of the values and their weights")
+        shapes.same_dim(values.size, weights.size, "the numbers of values and weights")
     return size.as_shape("size")
 
 
 @declare("DenseBincount", parameters="size")
 def dense_bincount(values: Operand, size: Operand, weights: Operand, /) -> Shape:
     require((values.rank or 0) <= 2, f"'input' must have rank 2 or less, found shape {shapes.show(values.shape)}")
+    if weights.size:
+        shapes.same([values.shape, weights.shape], "the shapes of the values and their weights")
     [bins] = bincount(values, size, weights) or [None]
     return None if values.shape is None else (*values.shape[:-1], bins)
 
@@ -34,7 +36,7 @@ def evaluate_bincount(
     if binary_output:
         counts[bins] = 1
     else:
-        np.add.at(counts, bins, weights[kept] if weights.size else 1)
+        np.add.at(counts, bins, weights.reshape(values.shape)[kept] if weights.size else 1)
     return counts
 
 

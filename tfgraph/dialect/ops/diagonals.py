@@ -100,9 +100,8 @@ def main_diag(diagonal: Operand) -> Shape:
 
 @declare(*DIAG, parameters="k num_rows num_cols", kind="movement")
 def diag(diagonal: Operand, k: Operand, num_rows: Operand, num_cols: Operand, padding_value: Operand) -> Shape:
-    require(padding_value.size in (1, None), "'padding_value' must be a scalar")
-    num_rows.ranked(0, "num_rows")
-    num_cols.ranked(0, "num_cols")
+    for name, operand in {"num_rows": num_rows, "num_cols": num_cols, "padding_value": padding_value}.items():
+        operand.ranked(0, name)
     rows, columns, band = num_rows.integer("num_rows"), num_cols.integer("num_cols"), _band(k)
     if band is None or (dims := diagonal.at_least(1 + len(band.leading), "diagonal")) is None:
         return None
@@ -124,7 +123,7 @@ def diag(diagonal: Operand, k: Operand, num_rows: Operand, num_cols: Operand, pa
 def evaluate_diag(
     diagonal: Array, result: TensorType, k: Ints = (0,), padding_value: Array | None = None, align: str = "LEFT_LEFT"
 ) -> Array:
-    padding = zeros((), result.dtype) if padding_value is None else padding_value.reshape(())
+    padding = zeros((), result.dtype) if padding_value is None else padding_value
     return evaluate_set_diag(np.broadcast_to(padding, result.dims), diagonal, k, align)
 
 

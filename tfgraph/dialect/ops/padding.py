@@ -81,6 +81,7 @@ def mirror_pad_grad(x: Operand, paddings: Operand, /, mode: str) -> Shape:
         return None
     margins = zip(x.ranked(len(pairs), "input"), map(shapes.total, pairs))
     dims = tuple(None if dim is None or margin is None else dim - margin for dim, margin in margins)
+    require(all(dim is None or dim > 0 for dim in dims), f"the paddings leave nothing of shape {shapes.show(x.shape)}")
     _require_mirror_fits(dims, paddings, mode)
     return dims
 

@@ -64,15 +64,15 @@ def evaluate_invert_permutation(x: Array) -> Array:
 
 @declare("ReverseV2", parameters="axis", kind="movement")
 def reverse(tensor: Operand, axis: Operand) -> Shape:
-    if tensor.rank and tensor.size:  # TensorFlow returns a scalar or an empty tensor without a look at the axes.
-        axis.ranked(1, "axis")
+    axis.ranked(1, "axis")
+    if tensor.rank is not None:
         _distinct_axes(axis.ints() or (), tensor.rank, "axis")
     return tensor.shape
 
 
 @evaluates("ReverseV2")
 def evaluate_reverse(tensor: Array, axis: Ints) -> Array:
-    return np.flip(tensor, axis) if tensor.ndim and tensor.size else tensor
+    return np.flip(tensor, axis) if axis else tensor
 
 
 @declare("ReverseSequence", kind="movement")

@@ -15,7 +15,8 @@ FEW_BOUNDARIES = 32  # Up to here, comparing with each takes no loop and no gath
 def bincount(values: Value, _: int, weights: Value, /, result: TensorType, binary_output: bool = False) -> Value:
     hlo.check(values >= 0, "the values must not be negative, found {}", values)
     rows = [hlo.iota(values.shape, 0, values.dtype)] if len(result.dims) == 2 else []
-    amounts = weights if weights.size and not binary_output else hlo.full(values.shape, 1, result.dtype)
+    is_weighted = weights.size and not binary_output
+    amounts = weights.reshape(values.shape) if is_weighted else hlo.full(values.shape, 1, result.dtype)
     combine = hlo.maximum if binary_output else operator.add
     return hlo.scatter_nd(hlo.full(result.dims, 0, result.dtype), hlo.stack([*rows, values], -1), amounts, combine)
 

@@ -31,10 +31,9 @@ def set_diag(x: Value, /, diagonal: Value, k: Ints = (0,), align: str = "LEFT_LE
 
 @lowers("MatrixDiag", *DIAG)
 def diag(
-    diagonal: Value, result: TensorType, k: Ints = (0,), padding_value: Value | None = None, align: str = "LEFT_LEFT"
+    diagonal: Value, result: TensorType, k: Ints = (0,), padding_value: Value | int = 0, align: str = "LEFT_LEFT"
 ) -> Value:
-    padding = 0 if padding_value is None else padding_value.reshape(())
-    return set_diag(hlo.full(result.dims, padding, result.dtype), diagonal, k, align)
+    return set_diag(hlo.full(result.dims, padding_value, result.dtype), diagonal, k, align)
 
 
 @lowers("MatrixBandPart")

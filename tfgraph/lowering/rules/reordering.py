@@ -24,7 +24,7 @@ def invert_permutation(x: Value) -> Value:
 
 @lowers("ReverseV2")
 def reverse(tensor: Value, axis: Ints) -> Value:
-    return hlo.reverse(tensor, axis) if tensor.rank and tensor.size else tensor
+    return hlo.reverse(tensor, axis)
 
 
 @lowers("ReverseSequence")
