@@ -65,7 +65,7 @@ def parse_any(
     _match("sparse_types", len(sparse_types), sparse_keys=sparse_keys.size, num_sparse=num_sparse)
     _match("dense_shapes", len(dense_shapes), dense_keys=dense_keys.size)
     _match("ragged_value_types", count, ragged_keys=ragged_keys.size, ragged_split_types=len(ragged_split_types))
-    splits = (shapes.total([serialized.size, 1]),)
+    splits = (0 if batch == () else shapes.total([serialized.size, 1]),)
     return [*_results(batch, num_sparse, dense_defaults, dense_shapes), *[(None,)] * count, *[splits] * count]
 
 
@@ -140,6 +140,7 @@ def evaluate_parse(
     if serialized.ndim == 0:
         sparse = [[indices[:, 1:], values, shape[1:]] for indices, values, shape in sparse]
         dense = [batch[0, ...] for batch in dense]
+        rows = [(values, splits[:0]) for values, splits in rows]
     return [*(x for part in zip(*sparse) for x in part), *dense, *(x for part in zip(*rows) for x in part)]
 
 

@@ -100,6 +100,8 @@ def _element(value: Any, dtype: DType) -> bytes:
         return b'"%s"' % _NEEDS_ESCAPE.sub(lambda found: _ESCAPES.get(found[0], b"\\%03o" % found[0][0]), value)
     if not dtype.is_float:
         return b"%d" % value
+    if math.isnan(value):
+        return b"-nan" if math.copysign(1, value) < 0 else b"nan"
     short, exact, read = (15, 17, np.float64) if dtype is dtypes.float64 else (6, 9, np.float32)
     text = b"%.*g" % (short, value)
     return text if float(read(text)) == value else b"%.*g" % (exact, value)

@@ -77,7 +77,7 @@ def sip_bucket(x: Array, /, num_buckets: int, key: Ints) -> Array:
     return each(functools.partial(_sip, key), x, dtype=np.uint64) % num_buckets
 
 
-@declare("SparseCross", "SparseCrossV2", host=True, ignores="internal_type")
+@declare("SparseCross", "SparseCrossV2", host=True)
 def cross(
     indices: list[Operand],
     values: list[Operand],
@@ -87,9 +87,14 @@ def cross(
     sep: Operand | None = None,
     hashed_output: bool = False,
     out_type: DType = dtypes.string,
+    internal_type: DType = dtypes.int64,
 ) -> list[Shape]:
     require(len(values) == len(indices), f"there are {len(indices)} lists of indices, but {len(values)} of values")
     require(hashed_output == (out_type is dtypes.int64), "'out_type' must be int64 for hashes, and string otherwise")
+    if internal_type is dtypes.string:
+        require(
+            all(x.dtype is dtypes.string for x in values + dense_inputs), "'internal_type' must be int64 for numbers"
+        )
     for parts in zip(indices, values, dense_shapes):
         shapes.same_dim(sparse.components(*parts)[1], 2, "the rank of a sparse input and that of a matrix")
     for dense in dense_inputs:

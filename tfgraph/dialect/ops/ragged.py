@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tfgraph.dialect import Array, Dim, Operand, Shape, TensorType, declare, dtypes, evaluates, shapes
+from tfgraph.dialect.ops import binning
 from tfgraph.errors import Error, UnsupportedError, require
 
 
@@ -212,3 +213,22 @@ def evaluate_ranges(*bounds: Array) -> list[Array]:
     for start, stop in itertools.pairwise(splits.tolist()):  # TensorFlow adds the step again and again, and drifts.
         values[start:stop] = np.add.accumulate(values[start:stop])
     return [splits, values]
+
+
+@declare("RaggedBincount", parameters="size", host=True)
+def bincount(splits: Operand, values: Operand, size: Operand, weights: Operand) -> Shape:
+    return row_count(splits, "splits"), *(binning.bincount(values, size, weights) or [None])
+
+
+@evaluates("RaggedBincount")
+def evaluate_bincount(splits: Array, values: Array, weights: Array, binary_output: bool, result: TensorType) -> Array:
+    rows, _ = coordinates(row_lengths(splits, values.size))
+    return count_in_rows(rows, values.ravel(), weights, binary_output, result)
+
+
+def count_in_rows(rows: Array, values: Array, weights: Array, binary_output: bool, result: TensorType) -> Array:
+    """Counts in one long vector, where each row has a stretch of bins."""
+    size, bins = math.prod(result.dims), result.dims[-1]
+    places = np.where(values < 0, values, np.where(values < bins, rows * bins + values, size))
+    counts = binning.evaluate_bincount(places, size, weights, result._replace(shape=(size,)), binary_output)
+    return counts.reshape(result.dims)

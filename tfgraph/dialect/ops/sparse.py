@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from tfgraph.dialect import Array, Dim, Dims, Ints, Operand, Shape, TensorType, declare, dtypes, evaluates, shapes
+from tfgraph.dialect.ops import binning, ragged
 from tfgraph.errors import Error, require
 
 UNORDERED = "the indices must be in row-major order, without repeats; sort them with SparseReorder"
@@ -174,3 +175,17 @@ def evaluate_slice(indices: Array, values: Array, shape: Array, start: Array, si
     require((start >= 0).all() and (size >= 0).all(), "'start' and 'size' must not be negative")
     inside = ((indices >= start) & (indices - start < size)).all(1)
     return [indices[inside] - start, values[inside], np.clip(shape - start, 0, size)]
+
+
+@declare("SparseBincount", parameters="dense_shape size", host=True)
+def bincount(indices: Operand, values: Operand, dense_shape: Operand, size: Operand, weights: Operand) -> Shape:
+    _, rank = components(indices, values, dense_shape)
+    require(rank in (1, 2, None), f"the input must have rank 1 or 2, found {rank}")
+    dims, bins = dense_shape.as_shape("dense_shape"), binning.bincount(values, size, weights)
+    return None if dims is None else (*dims[:-1], *(bins or [None]))
+
+
+@evaluates("SparseBincount")
+def evaluate_bincount(indices: Array, values: Array, weights: Array, binary_output: bool, result: TensorType) -> Array:
+    _check_bounds(indices[:, :-1], result.dims[:-1])
+    return ragged.count_in_rows(indices[:, :-1].sum(1), values, weights, binary_output, result)
