@@ -224,6 +224,12 @@ class Case:
                     assert inferred.type.compatible(TensorType(inferred.dtype, want.shape)), (index, shape)
 
 
+def compiled(function, x):
+    """Runs the graph that `function` builds on one `Symbol`. Unlike a case, it lets XLA see constants."""
+    program = _program([Operand.constant(x).type], lambda values: [function(Symbol(values[0])).ir])
+    return np.asarray(Session(program).function()([x])[0])
+
+
 def _program(types, body):
     program = Program.empty()
     with program.editing():
