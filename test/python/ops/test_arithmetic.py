@@ -1,21 +1,13 @@
 import numpy as np
-from oracle import cases, each_dtype, f32, i32, refused, same, sample
+import pytest
+from oracle import cases, compiled, each_dtype, f32, i32, refused, same, sample
+
+import tfgraph as tg
+from tfgraph.dialect import build
 
 EDGES = np.float32([np.nan, -np.inf, -7.5, -2, -1, -0.0, 0, 0.5, 1, 2, 6, np.inf])
-BINARY = [
-    "AddV2",
-    "Sub",
-    "Mul",
-    "RealDiv",
-    "SquaredDifference",
-    "Maximum",
-    "Minimum",
-    "FloorDiv",
-    "TruncateDiv",
-    "FloorMod",
-    "Mod",
-    "Pow",
-]
+BINARY = ["AddV2", "Sub", "Mul", "RealDiv", "SquaredDifference", "Maximum", "Minimum"]
+BINARY += ["FloorDiv", "TruncateDiv", "FloorMod", "Mod", "Pow"]
 GUARDED = ["DivNoNan", "MulNoNan", "Xdivy", "Xlogy", "Xlog1py"]
 DIVISIONS = ["Div", "FloorDiv", "TruncateDiv", "FloorMod", "Mod", "TruncateMod"]
 
@@ -67,3 +59,26 @@ test_clip = cases(
     same("ClipByValue", i32(2, 3), i32(2, 3, seed=1), 1),
     refused("ClipByValue", f32(2, 3), f32(3), 1.0),
 )
+
+
+@pytest.mark.parametrize("divisor", [41.0, 49.0, 4.0])
+def test_constant_divisors_divide_exactly(divisor):
+    whole = np.arange(200, dtype=np.float32)
+    np.testing.assert_array_equal(compiled(lambda x: x / divisor, whole * divisor), whole)
+    np.testing.assert_array_equal(compiled(lambda x: build("FloorDiv", x, divisor), whole * divisor), whole)
+    rows = np.tile(whole[:, None], int(divisor))
+    np.testing.assert_array_equal(compiled(lambda x: build("Mean", x, 1), rows), whole)
+
+
+def test_constant_integer_operands():
+    x = np.int32([-7, 3])
+    np.testing.assert_array_equal(compiled(lambda x: build("Pow", x, [5, 0]), x), [-16807, 1])
+    for op, y in [("Pow", [1, -1]), ("FloorDiv", [1, 0])]:
+        with pytest.raises(tg.Error, match="integer"):
+            compiled(lambda x, op=op, y=y: build(op, x, y), x)
+
+
+def test_times_zero_keeps_nan():
+    x = np.float32([np.nan, np.inf])
+    assert np.isnan(compiled(lambda x: x * 0.0, x)).all()
+    assert np.isnan(compiled(lambda x: x * build("Cast", x < 0.0, DstT="float32"), x)).all()

@@ -2,25 +2,8 @@ import numpy as np
 from oracle import cases, f32, refused, same, sample
 
 EDGES = np.float32([np.nan, -np.inf, -30, -2.5, -2, -1.5, -1, -0.5, -0.0, 0, 1e-4, 0.5, 1, 1.5, 2.5, 30, np.inf])
-ANALYTIC = [
-    "Sign",
-    "Sqrt",
-    "Rsqrt",
-    "Exp",
-    "Expm1",
-    "Log",
-    "Log1p",
-    "Sigmoid",
-    "Sin",
-    "Cos",
-    "Tan",
-    "Sinh",
-    "Cosh",
-    "Tanh",
-    "Asinh",
-    "Acosh",
-    "Atanh",
-]
+ANALYTIC = ["Sign", "Sqrt", "Rsqrt", "Exp", "Expm1", "Log", "Log1p", "Sigmoid"]
+ANALYTIC += ["Sin", "Cos", "Tan", "Sinh", "Cosh", "Tanh", "Asinh", "Acosh", "Atanh"]
 REAL = ["Abs", "Floor", "Ceil", "Rint", "Round", "Asin", "Acos", "Atan", "Erf", "Erfc", "Erfinv", "Lgamma", "Digamma"]
 COMPLEX_EDGES = np.complex64([0, 1, -1, 1j, -2j, 3 - 4j, complex(np.inf, 1)])
 

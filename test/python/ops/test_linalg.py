@@ -1,7 +1,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from oracle import Case, assert_close, cases, f32, refused, same, sample
+from oracle import Case, assert_close, cases, compiled, f32, refused, same, sample
+
+from tfgraph.dialect import build
 
 DTYPES = ["float32", "float64", "complex64"]
 SINGULAR = np.float32([[1, 2], [2, 4]])
@@ -20,10 +22,18 @@ def definite(dtype, *batch):
 
 test_cholesky = cases(
     [same("Cholesky", definite(dtype, 2)) for dtype in DTYPES],
-    same("Cholesky", np.float32([[[1, 2], [2, 1]], [[1, 0], [0, 0]], [[4, np.nan], [2, 5]]])),
+    same("Cholesky", np.float32([[4, np.nan], [2, 5]])),
     same("Cholesky", f32(2, 0, 0)),
     refused("Cholesky", f32(2, 3)),
 )
+
+
+def test_cholesky_of_indefinite_matrices():
+    """These are TensorFlow 2.22's answers. Earlier versions put NaN above the diagonal too."""
+    x = np.float32([[[1, 2], [2, 1]], [[1, 0], [0, 0]], [[4, 2], [2, 5]]])
+    failed = [[np.nan, 0], [np.nan, np.nan]]
+    assert_close(compiled(lambda x: build("Cholesky", x), x), np.float32([failed, failed, [[2, 0], [1, 2]]]))
+
 
 test_solving = cases(
     [same("MatrixInverse", invertible(dtype, 2), adjoint=dtype == "complex64") for dtype in [*DTYPES, "float16"]],

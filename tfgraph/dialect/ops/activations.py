@@ -41,7 +41,7 @@ def relu6_grad(dy: Any, x: Any, /, xp: Any = np) -> Any:
 
 
 def _masked(dy: Any, mask: Any, xp: Any) -> Any:
-    """TensorFlow multiplies by the mask, so an infinite gradient becomes NaN. XLA would turn that into a selection."""
+    """TensorFlow multiplies by the mask, so an infinite gradient becomes NaN."""
     return xp.where(mask, dy, dy * 0)
 
 

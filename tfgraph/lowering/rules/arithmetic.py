@@ -1,5 +1,8 @@
 """Division and powers, in which integers can fail. The rest of the family are formulas."""
 
+import numpy as np
+
+from tfgraph.dialect import Array
 from tfgraph.dialect.ops.arithmetic import DIVISION_BY_ZERO, NEGATIVE_POWER, towards_floor
 from tfgraph.lowering import Value, hlo, lowers
 
@@ -14,8 +17,15 @@ def _divisor(x: Value, y: Value) -> Value:
     return y
 
 
+def _is_power_of_two(known: Array | None) -> bool:
+    return known is not None and bool((abs(np.frexp(known.astype(np.float64))[0]) == 0.5).all())
+
+
 @lowers("Div", "RealDiv")
 def divide(x: Value, y: Value, /) -> Value:
+    """XLA would multiply by the reciprocal of a constant or broadcast divisor, and 41 / 41 would round down to 0."""
+    if x.dtype.is_float and ((known := hlo.known(y)) is not None or y.size < x.size) and not _is_power_of_two(known):
+        return x / hlo.where(hlo.isnan(x), x, y)
     return x / _divisor(x, y)
 
 

@@ -7,6 +7,8 @@ from tfgraph.lowering import Value, hlo, lowers
 
 @lowers("Cast")
 def cast(x: Value, /, SrcT: DType, DstT: DType, Truncate: bool) -> Value:
+    if SrcT is dtypes.bool_ and DstT.is_float:
+        return hlo.where(x, hlo.constant(1, DstT), 0)  # XLA takes NaN times a converted False for 0.
     if not DstT.is_complex:
         x = hlo.real(x)
     if Truncate and (mask := truncation_mask(SrcT, DstT)) is not None:

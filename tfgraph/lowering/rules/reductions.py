@@ -9,6 +9,7 @@ import numpy as np
 from tfgraph.dialect import DType, Ints, dtypes
 from tfgraph.dialect.ops.reductions import finite_bounds
 from tfgraph.lowering import Value, hlo, lowers
+from tfgraph.lowering.rules.arithmetic import divide
 
 
 @lowers("Sum")
@@ -25,7 +26,8 @@ def product(x: Value, /, axis: Ints, keep_dims: bool) -> Value:
 def mean(x: Value, /, axis: Ints, keep_dims: bool) -> Value:
     count = math.prod(x.shape[index] for index in axis)
     if not x.dtype.is_integer:
-        return (hlo.widened(x).sum(axis, keep_dims) / count).astype(x.dtype)
+        total = hlo.widened(x).sum(axis, keep_dims)
+        return divide(total, hlo.constant(count, total.dtype)).astype(x.dtype)
     wide = x.astype(dtypes.uint64 if x.dtype.is_unsigned else dtypes.int64)
     return (wide.sum(axis, keep_dims) / max(count, 1)).astype(x.dtype)
 
@@ -93,15 +95,22 @@ def _shifted(x: Value, axis: int, distance: int, fill: int) -> Value:
     return hlo.pad(x, [(distance, -distance) if index == axis % x.rank else (0, 0) for index in range(x.rank)], fill)
 
 
-@lowers("Cumsum")
-def cumulative_sum(x: Value, /, axis: int, exclusive: bool, reverse: bool) -> Value:
+def _scan(combine: Callable[[Value, Value], Value], identity: int) -> Callable[..., Value]:
     """XLA recognises this window as a scan, and does not take quadratic time over it."""
-    if not x.size:
-        return x
-    terms = hlo.widened(_shifted(x, axis, -1 if reverse else 1, 0) if exclusive else x)
-    window = [dim if index == axis % x.rank else 1 for index, dim in enumerate(x.shape)]
-    padding = [(0, size - 1) if reverse else (size - 1, 0) for size in window]
-    return hlo.reduce_window(terms, 0, operator.add, window, [1] * x.rank, padding).astype(x.dtype)
+
+    def scan(x: Value, /, axis: int, exclusive: bool, reverse: bool) -> Value:
+        if not x.size:
+            return x
+        terms = hlo.widened(_shifted(x, axis, -1 if reverse else 1, identity) if exclusive else x)
+        window = [dim if index == axis % x.rank else 1 for index, dim in enumerate(x.shape)]
+        padding = [(0, size - 1) if reverse else (size - 1, 0) for size in window]
+        return hlo.reduce_window(terms, identity, combine, window, [1] * x.rank, padding).astype(x.dtype)
+
+    return scan
+
+
+lowers("Cumsum")(_scan(operator.add, 0))
+lowers("Cumprod", on="cpu")(_scan(operator.mul, 1))
 
 
 @lowers("Cumprod")
