@@ -55,6 +55,8 @@ class Analysis:
     def _op(self, op: ir.OpView, operands: list[Operand]) -> list[Operand]:
         if node := node_of(op):
             results = node.infer(operands)
+            for block in blocks(op) if node.op.kind == "reducer" else ():
+                self._block(block, [Operand(type_of(argument)) for argument in block.arguments])
             return results if attributes.HOST in op.attributes else propagate(node, operands, results)
         if name_of(op) not in CONTROL or not len(op.regions):
             return [Operand(type_of(value)) for value in op.results]

@@ -13,7 +13,7 @@ from tfgraph.dialect.rule import Rule
 from tfgraph.dialect.signature import Signature
 
 F = TypeVar("F", bound=Callable[..., Any])
-Kind = Literal["", "elementwise", "movement", "storage"]
+Kind = Literal["", "elementwise", "movement", "storage", "reducer"]
 
 
 class Effect(enum.IntEnum):
@@ -69,6 +69,7 @@ def declare(
     host: the op cannot be compiled. Strings, resources and variants among its types imply this.
     kind: partly known shape vectors fold through an `elementwise` op, and through a `movement`, which only copies
         elements. A `storage` op runs on the host, but only holds tensors, which can therefore stay on the device.
+        A `reducer` has a region that combines two scalars of its first operand's dtype, and uses nothing from outside.
     ignores: attributes that never change the answer. Any other that no rule names is refused unless at its default.
     """
 

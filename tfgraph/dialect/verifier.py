@@ -18,9 +18,11 @@ from tfgraph.dialect.op import (
     WHILE,
     YIELD,
     blocks,
+    effect_of,
     name_of,
     node_of,
     operand_of,
+    runs_on_host,
     terminator,
 )
 from tfgraph.dialect.program import INITIALIZER, Program, names_of
@@ -91,11 +93,15 @@ class _Verifier:
         results = [type_of(value) for value in op.results]
         if name in CONTROL and len(op.regions):
             return self.control(op, results)
-        require(not len(op.regions), "this op takes no regions")
-        if node := node_of(op):
+        node = node_of(op)
+        if node and node.op.kind == "reducer":
+            self.reducer(op)
+        else:
+            require(not len(op.regions), "this op takes no regions")
+        if node:
             self.declared(op, node, results)
         elif name == YIELD:
-            require(op == terminator(op.operation.block) and name_of(op.parent) in CONTROL, "must end a region")
+            require(op == terminator(op.operation.block) and name_of(op.parent) != "func.func", "must end a region")
         elif name == LAUNCH:
             self.launch(op, results)
         elif name != open_form.NAME and name[4:] not in functional.NAMES:
@@ -140,6 +146,19 @@ class _Verifier:
             )
         for types in yields:
             _match(types, results, "a region yields")
+
+    def reducer(self, op: ir.OpView) -> None:
+        require(len(op.regions) == len(blocks(op)) == 1, "expected one region with one block")
+        require(attributes.HOST not in op.attributes, "this op cannot run on the host")
+        [block], scalar = blocks(op), TensorType(type_of(op.operands[0]).dtype, ())
+        require(len(block.operations) and name_of(terminator(block)) == YIELD, "the region must end in tfg.yield")
+        self.block(block)
+        _match([type_of(value) for value in block.arguments], [scalar, scalar], "the region takes")
+        _match([type_of(value) for value in terminator(block).operands], [scalar], "the region yields")
+        for inner in list(block.operations)[:-1]:
+            require(
+                not effect_of(inner) and not runs_on_host(inner), "the region must have neither effects nor host ops"
+            )
 
     def launch(self, op: ir.OpView, results: list[TensorType]) -> None:
         name = op.attributes.get("callee")

@@ -152,7 +152,7 @@ class _Lowering:
         for rule in TUNED.get((node.name, self.platform), ()):
             if (found := rule(node, operands, results=results)) is not None:
                 return as_list(found)
-        return as_list(PLAIN[node.name](node, operands, results=results))
+        return as_list(PLAIN[node.name](node, operands, results=results, regions=list(map(self.region, blocks(op)))))
 
 
 def _else_index(condition: Value) -> Value:

@@ -24,6 +24,9 @@ def _block(block: ir.Block, pure: dict[Hashable, ir.OpView]) -> bool:
     reads: dict[Hashable, ir.OpView] = {}  # Since the last write.
     for op in list(block.operations):
         node = node_of(op)
+        if node and node.op.kind == "reducer":
+            changed |= any(_block(inner, {}) for inner in blocks(op))
+            continue
         if node is None:
             for inner in blocks(op):
                 changed |= _block(inner, pure)

@@ -75,3 +75,13 @@ def dot_general(
     paired(lhs_contracting, rhs_contracting, "contracted")
     batch = paired(lhs_batch, rhs_batch, "batch")
     return None if batch is None or left is None or right is None else (*batch, *left, *right)
+
+
+@declare(
+    "XlaReduce",
+    signature="(input: T, init_value: T, *, T: type, dimensions_to_reduce: list[int]) -> {'output': T}",
+    kind="reducer",
+)
+def reduce(input: Operand, init_value: Operand, dimensions_to_reduce: Ints) -> Shape:
+    init_value.ranked(0, "init_value")
+    return _others(input, dimensions_to_reduce, "input")
