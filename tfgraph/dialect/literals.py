@@ -19,6 +19,8 @@ def as_array(value: Any, dtype: DType | None = None) -> Array:
         return dense.strings(value)
     try:
         array = np.asarray(value)
+    except UnicodeError:  # NumPy cannot mix `str` with `bytes` that are not ASCII.
+        array = np.array(value, object)
     except ValueError:
         raise Error("the rows of a tensor must have equal lengths") from None
     if array.dtype.kind in "OSUT":

@@ -218,7 +218,7 @@ def shuffle(value: Operand) -> Shape:
 def expand_stateless_shuffle(value: Symbol, key: Symbol, counter: Symbol, alg: Any) -> Symbol:
     rows = build("ExpandDims", value, -1)  # A scalar has one row.
     order = build("StatelessPermutation", _dim(rows, 0), key, counter, alg)
-    return build("Squeeze", build("GatherV2", rows, order, 0), squeeze_dims=[-1])
+    return build("Squeeze", build("GatherV2", rows, order, 0), axis=[-1])
 
 
 @expands("RandomShuffle")
