@@ -54,9 +54,9 @@ class UnsupportedError(Error):
 
 
 @functools.cache
-def also(builtin: type[Exception]) -> type[Error]:
+def also(builtin: type[Exception], base: type[Error] = Error) -> type[Error]:
     """The subclass of `Error` that is also `builtin`, for faults at which Python itself would raise."""
-    return type(builtin.__name__, (Error, builtin), {"__module__": "tfgraph"})
+    return type(builtin.__name__, (base, builtin), {"__module__": "tfgraph"})
 
 
 def require(condition: object, message: str) -> None:

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from tfgraph.dialect import OPS, DType, Effect, TensorType, dtypes, functional, literals
+from tfgraph.dialect import OPS, DType, Effect, Node, TensorType, dtypes, functional, literals
 from tfgraph.dialect.declaration import OpDef
 from tfgraph.dialect.signature import REQUIRED, Attr, Port
 from tfgraph.dialect.verifier import unknown_op
 from tfgraph.errors import Error, UnsupportedError
 from tfgraph.frontend import interchange, lazy, sites, staging, steps
-from tfgraph.frontend.cells import Cell, Literal
+from tfgraph.frontend.cells import Cell, Literal, Step, show
 from tfgraph.frontend.tensor import Tensor, value_of
 
 _KINDS = ("bool", "uint", "int", "float", "complex")  # Literals that share a type take the last kind among them.
@@ -37,13 +37,30 @@ def op(name: str, /, *operands: Any, **attrs: Any) -> Any:
 
 def apply(name: str, /, *operands: Any, **attrs: Any) -> Tensor:
     """The first result of an op."""
-    return apply_all(name, operands, attrs)[0]
+    return Tensor.of(_apply(name, operands, attrs)[1][0])
 
 
 def apply_all(name: str, operands: Sequence[Any], attrs: dict[str, Any]) -> list[Tensor]:
+    return list(map(Tensor.of, _apply(name, operands, attrs)[1]))
+
+
+def apply_grouped(name: str, operands: Sequence[Any], attrs: dict[str, Any]) -> list[Any]:
+    """A tensor, or a list of them, for each result in the op's signature."""
+    node, cells = _apply(name, operands, attrs)
+    results, groups = map(Tensor.of, cells), list[Any]()
+    for port in node.op.signature.results:
+        count = node.values.get(port.count)
+        length = count if isinstance(count, int) else len(count or ())
+        groups.append(list(itertools.islice(results, length)) if port.count else next(results))
+    return groups
+
+
+def _apply(name: str, operands: Sequence[Any], attrs: dict[str, Any]) -> tuple[Node, Sequence[Cell]]:
     try:
         if (declared := OPS.get(name)) is None:
             raise _undeclared(name)
+        if declared.kind == "reducer":
+            raise Error("this op needs a computation; use Builder.reduce")
         cells, sizes, parameters = _bind(declared, operands, attrs)
         if attrs:
             attrs = {key: value for key, value in attrs.items() if _is_given(declared, key, value)}
@@ -55,19 +72,19 @@ def apply_all(name: str, operands: Sequence[Any], attrs: dict[str, Any]) -> list
         if stage := staging.target(cells, declared.effect is not Effect.NONE):
             _refuse_strangers(stage, cells)
             node, annotations = steps.settle(declared, types, attrs, sizes)
-            return list(map(Tensor.of, stage.emit(node, list(map(stage.adopt, cells)), annotations)))
+            return node, stage.emit(node, list(map(stage.adopt, cells)), annotations)
         if name == "Const":
-            [known] = steps.settle(declared, types, attrs, sizes)[0].infer([])
-            return [Tensor.of(Cell(known.type, interchange.own(known.data)))]
+            node, _ = steps.settle(declared, types, attrs, sizes)
+            return node, [Cell(known.type, interchange.own(known.data)) for known in node.infer([])]
         values = {index: np.asarray(value_of(cells[index])) for index in parameters} if parameters else {}
         step = steps.step_for(declared, types, attrs, sizes, values)
         if step.fixed:
             cells = [cell for index, cell in enumerate(cells) if index not in step.fixed]
         if step.results and step.results[0].data is not None and _is_settled(step):
-            return [Tensor.of(Cell(result.type, result.data)) for result in step.results]
-        return list(map(Tensor.of, lazy.defer(step, cells)))
+            return step.node, [Cell(result.type, result.data) for result in step.results]
+        return step.node, lazy.defer(step, cells)
     except Error as error:
-        raise sites.blame(error, name) from error.__cause__
+        raise sites.blame(error, name).with_traceback(None) from error.__cause__
 
 
 def _undeclared(name: str) -> Error:
@@ -82,7 +99,7 @@ def _is_given(declared: OpDef, key: str, value: Any) -> bool:
     return key != "name" if attr is None else value is not None or attr.kind == "shape"
 
 
-def _is_settled(step: Any) -> bool:
+def _is_settled(step: Step) -> bool:
     """Whether inference alone has found the results, as it does for Shape."""
     return step.node.op.effect is Effect.NONE and all(result.value is not None for result in step.results)
 
@@ -93,7 +110,7 @@ def _refuse_strangers(stage: staging.Stage, cells: Sequence[Cell]) -> None:
             if cell.region:
                 stage.adopt(cell)
     except Error as error:
-        shown = " and ".join(staging.show(cell.type) for cell in cells)
+        shown = " and ".join(show(cell.type) for cell in cells)
         raise Error(f"{error.message} (the operands are {shown})" if len(cells) > 1 else error.message) from None
 
 
@@ -188,7 +205,8 @@ def as_cell(value: Any, dtype: DType | None = None) -> Cell:
 @functools.lru_cache(maxsize=1024)
 def _small(spelling: str, value: Any, dtype: DType | None) -> tuple[TensorType, Any]:
     """`spelling` keeps apart the values that Python calls equal, such as 0, 0.0 and -0.0."""
-    array = literals.as_array(value, dtype)
+    is_huge = type(value) is int and 2**63 <= abs(value) < 2**1023  # NumPy has no integer type for it.
+    array = literals.as_array(float(value) if is_huge and dtype and dtype.is_float else value, dtype)
     array.flags.writeable = False
     return TensorType(dtype or dtypes.as_dtype(array.dtype), array.shape), array
 

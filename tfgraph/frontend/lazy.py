@@ -26,7 +26,7 @@ _lock = threading.Lock()
 
 
 def defer(step: Step, inputs: Sequence[Cell]) -> list[Cell]:
-    """The results of an op. It runs now if it has an effect, makes a resource, or gives a shape that depends on data."""
+    """The results of an op. It runs now if it has an effect, makes a resource, or has a shape that data decide."""
     op = Pending(step, inputs, sites.here())
     for cell in inputs:
         cell.uses += 1

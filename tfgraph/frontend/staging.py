@@ -186,7 +186,8 @@ class Stage:
             )
         if cell.region or self.lifts or cell.type.dtype.kind == "handle":
             self._outside[cell] = self.entry.add_argument(cell.type)
-            self.captured.append((cell.owner and cell.owner()) or Tensor.of(cell))
+            owner = cell.owner and cell.owner()
+            self.captured.append(Tensor.of(cell) if owner is None else owner)
         elif cell.pending is None:
             self._outside[cell] = self._constant(np.asarray(cell.value), cell.type.dtype)
         else:
@@ -286,10 +287,14 @@ class Stage:
 
     def finish(self, results: Sequence[Tensor], device: Any = None, close: bool = True) -> StagedFunction:
         program = self.snapshot([tensor._cell for tensor in results])
-        self._is_open = not close
         if close:
-            self._outside.clear()
+            self.close()
         return StagedFunction(program, list(self.captured), list(self.kept), device)
+
+    def close(self) -> None:
+        """From now on, using one of its tensors is an error."""
+        self._is_open = False
+        self._outside.clear()
 
 
 class StagedFunction:
@@ -305,6 +310,11 @@ class StagedFunction:
     def plan(self) -> Plan:
         """Takes and returns the runtime's values, the captured ones included."""
         return plan_for(self.program.copy(), self.device)
+
+    def compile(self) -> None:
+        """Does now what the first call would have to, as far as the arguments' shapes are known."""
+        is_static = all(type.is_static for type in self.argument_types)
+        self.plan = plan_for(self.program.copy(), self.device, self.argument_types if is_static else None)
 
     def __call__(self, arguments: Sequence[Tensor], has_effect: bool = False) -> list[Tensor]:
         """The arguments must have the declared types. With `has_effect`, it is inlined in any active stage."""
@@ -328,9 +338,9 @@ def user_state() -> State:
     return State(Program.empty(), trusted=True)
 
 
-def plan_for(program: Program, device: Any = None) -> Plan:
+def plan_for(program: Program, device: Any = None, expected: Sequence[TensorType] | None = None) -> Plan:
     """Takes over a program of the user's own."""
-    return Session(program, device, state=user_state()).function(MAIN)
+    return Session(program, device, state=user_state()).function(MAIN, expected)
 
 
 def splice(

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tfgraph.dialect import Array, Node, Operand, TensorType, attributes, open_form
+from tfgraph.dialect import OPS, Array, Node, Operand, TensorType, attributes, open_form
 from tfgraph.dialect.declaration import OpDef
 from tfgraph.frontend.cells import Step
 
@@ -25,6 +25,10 @@ def settle(
     annotations = {name: value for name, value in attrs.items() if attributes.is_annotation(name)}
     own = open_form.consume_suffixes(op, {name: value for name, value in attrs.items() if name not in annotations})
     return Node(op, [type.dtype for type in types], own, sizes), annotations
+
+
+def result_types(name: str, types: Sequence[TensorType], /, **attrs: Any) -> list[TensorType]:
+    return [result.type for result in step_for(OPS[name], types, attrs, (), {}).results]
 
 
 def step_for(

@@ -31,7 +31,7 @@ def _operators(rule: str | Callable[[Any, Any], Tensor], on_bools: str = "") -> 
             if not isinstance(rule, str):
                 return rule(*operands)
             name = on_bools if on_bools and self._cell.type.dtype is dtypes.bool_ else rule
-            return dispatch.apply_all(name, operands, {})[0]
+            return dispatch.apply(name, *operands)
 
         return method
 

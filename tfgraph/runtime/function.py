@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tfgraph.dialect import shapes
+from tfgraph.dialect import TensorType, shapes
 from tfgraph.dialect.program import Program
 from tfgraph.limits import limits
 from tfgraph.passes import pipelines
@@ -48,6 +48,9 @@ class Function:
         else:
             key = tuple([argument.shape for argument in arguments])
         return (self._plans.get(key) or self._remember(key, arguments))(arguments)
+
+    def prepare(self, types: Sequence[TensorType]) -> None:
+        self._remember(tuple([type.shape for type in types]), types)
 
     def _remember(self, key: Hashable, arguments: Sequence[Any]) -> Plan:
         with self._session.compiling:

@@ -1,0 +1,80 @@
+"""A model's parameters: finding them, updating them, and setting them apart from its other fields."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from tfgraph.errors import Error, require
+from tfgraph.frontend import aggregates
+from tfgraph.frontend.aggregates import KeyPath, flatten
+from tfgraph.frontend.sites import blamed
+
+
+def parameter(default: Any = dataclasses.MISSING, **options: Any) -> Any:
+    """Marks a field of a dataclass as a parameter. It takes the arguments of `dataclasses.field`."""
+    metadata = {**(options.pop("metadata", None) or {}), aggregates.MARK: True}
+    return dataclasses.field(default=default, metadata=metadata, **options)
+
+
+@blamed
+def key_paths(aggregate: Any) -> list[KeyPath]:
+    """The way to each leaf: tensors, arrays, and the numbers in fields that are marked as parameters."""
+    return flatten(aggregate)[1].paths()
+
+
+@blamed
+def update(parameters: Any, gradients: Any, function: Callable[[Any, Any], Any]) -> Any:
+    """Replaces each leaf by `function(leaf, gradient)`, in place wherever that is possible, and returns the root."""
+    paths = key_paths(parameters)
+    pairs = [(path.get(parameters), other) for path, other in zip(paths, _counterparts(paths, gradients, "gradients"))]
+    return _assign(parameters, paths, [function(*pair) for pair in pairs])
+
+
+def _counterparts(paths: list[KeyPath], other: Any, what: str) -> list[Any]:
+    known = set(paths)
+    if extra := [path for path in key_paths(other) if path not in known]:
+        raise Error(f"the {what} have '{extra[0]}', but there is no such parameter")
+    try:
+        return [path.get(other) for path in paths]
+    except Error as error:
+        raise Error(f"the {what} do not match the parameters: {error.message}") from None
+
+
+def _assign(root: Any, paths: list[KeyPath], values: list[Any]) -> Any:
+    for path, value in zip(paths, values):
+        root = path.set(root, value)
+    return root
+
+
+class Parameterized:
+    """A base class for dataclasses, some of whose fields are marked with `parameter()`."""
+
+    __slots__ = ()
+
+    @property
+    def all_parameters(self) -> Any:
+        """A dataclass of the marked fields, in containers of its own. Assigning one writes its leaves back."""
+        require(dataclasses.is_dataclass(self), f"{type(self).__name__} must be a dataclass to have parameters")
+        names = tuple(aggregates.marked_fields(self))
+        parts, structure = flatten([getattr(self, name) for name in names], is_leaf=_is_parameterized)
+        fields = structure.rebuild(part.all_parameters for part in parts)
+        return _parameters_class(type(self).__name__.removesuffix("Parameters"), names)(*fields)
+
+    @all_parameters.setter
+    @blamed
+    def all_parameters(self, values: Any) -> None:
+        paths = key_paths(self.all_parameters)
+        _assign(self, paths, _counterparts(paths, values, "assigned values"))
+
+
+def _is_parameterized(value: Any) -> bool:
+    return isinstance(value, Parameterized)
+
+
+@functools.cache
+def _parameters_class(owner: str, names: tuple[str, ...]) -> type:
+    fields = [(name, Any, parameter()) for name in names]
+    return dataclasses.make_dataclass(f"{owner}Parameters", fields, bases=(Parameterized,))
