@@ -123,7 +123,7 @@ _KERNELS: dict[str, tuple[float, Callable[[Array], Array]]] = {
 def filtered(old: int, new: int, scale: np.float32, translation: np.float32, kernel: str, antialias: bool) -> Taps:
     radius, weight_at = _KERNELS[kernel.lower()]
     step = 1 / scale
-    stretch = max(step, 1) if antialias else 1
+    stretch = np.maximum(step if antialias else np.float32(1), 1)
     at = ((np.arange(new, dtype=np.float32) + 0.5) * step - step * translation)[:, None]
     inside = (at >= 0) & (at <= old)
     first = np.where(inside, np.ceil(at - radius * stretch - 0.5).clip(0, old - 1), 0)

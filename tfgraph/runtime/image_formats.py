@@ -19,6 +19,7 @@ from tfgraph.errors import Error, UnsupportedError, require
 from tfgraph.limits import limits
 
 MAX_PIXELS = 2**29  # TensorFlow's own bound.
+START_OF_SCAN, END_OF_IMAGE, ADOBE_MARKER = b"\xff\xda", b"\xff\xd9", b"\xff\xee\x00\x0eAdobe"
 GRAY_WEIGHTS = np.array([9797, 19234, 3737], np.uint32)  # libpng's, in units of 2**-15.
 SRGB_GAMMA = 0.45455
 PNG_CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}  # By color type.
@@ -66,15 +67,21 @@ def jpeg(file: bytes, channels: int, ratio: int, fast_dct: bool, fancy_upscaling
     has_ink = colorspace in ("CMYK", "YCCK")
     channels = channels or (1 if colorspace == "Gray" else 3)
     _check_size(height, width, 4 if has_ink else channels)
-    if file.rfind(b"\xff\xd9") < file.rfind(b"\xff\xda"):  # No end marker follows the last scan.
-        if recover:
-            raise UnsupportedError("the JPEG file is truncated, and try_recover_truncated is not supported")
-        raise Error("the JPEG file is truncated")
     target = "CMYK" if has_ink and channels == 3 else "GRAY" if channels == 1 else "RGB"
-    pixels = simplejpeg.decode_jpeg(file, target, fast_dct, not fancy_upscaling, height, width, ratio, strict=False)
+    options = (target, fast_dct, not fancy_upscaling, height, width, ratio)
+    try:
+        pixels = simplejpeg.decode_jpeg(file, *options)
+    except ValueError:  # TensorFlow puts up with any fault that libjpeg can pass over, except a missing end.
+        if file.rfind(END_OF_IMAGE) < file.rfind(START_OF_SCAN):
+            if recover:
+                raise UnsupportedError(
+                    "the JPEG file is truncated, and try_recover_truncated is not supported"
+                ) from None
+            raise Error("the JPEG file is truncated") from None
+        pixels = simplejpeg.decode_jpeg(file, *options, strict=False)
     if target != "CMYK":
         return pixels
-    light = (pixels if b"\xff\xee\x00\x0eAdobe" in file else 255 - pixels).astype(np.uint16)
+    light = (pixels if ADOBE_MARKER in file else 255 - pixels).astype(np.uint16)
     return (light[..., :3] * light[..., 3:] // 255).astype(np.uint8)
 
 

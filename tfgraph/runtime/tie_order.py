@@ -28,7 +28,7 @@ def priority_queue(keys: Sequence[float]) -> Iterator[int]:
 
 
 def descending_sort(keys: Sequence[float], count: int) -> list[int]:
-    """The positions of the `count` greatest keys after `std::sort`: a quicksort down to short runs, then a stable sort."""
+    """The positions of the `count` greatest keys after `std::sort`: quicksort down to short runs, then stable."""
     order = list(range(len(keys)))
     runs = [(0, len(keys))]
     while runs:

@@ -1,5 +1,6 @@
 import numpy as np
-from oracle import cases, each_dtype, f32, refused, same, sample
+import tensorflow as tf
+from oracle import assert_close, cases, each_dtype, f32, refused, same, sample
 
 # Half of these lie on, or a bit away from, the middle between two levels of a common range.
 X = np.float32([*f32(1026, low=-7, high=7), *np.arange(-512, 512) * (6 / 255), np.inf, -np.inf]).reshape(-1, 2, 3)
@@ -32,7 +33,6 @@ test_quantize_and_dequantize = cases(
     [same(V4, X, -6.0, 3.0, range_given=True, **options, tolerance=0) for options in OPTIONS],
     [same(V4, X, *bounds, range_given=True, tolerance=0) for bounds in [*RANGES, (0.0, 0.0)]],
     same(V4, np.float32(np.arange(-9, 9) / 2), -128.0, 127.0, range_given=True, round_mode="HALF_UP"),
-    same(V4, X, LOWS, HIGHS, range_given=True, axis=2, tolerance=0),
     same(V4, FINITE, 0.0, 0.0, axis=1, tolerance=0),
     same(V2, np.zeros(3, np.float32), 0.0, 0.0),
     each_dtype(V4, lambda dtype: [sample(dtype, 99), sample(dtype), sample(dtype)], num_bits=4),
@@ -42,3 +42,14 @@ test_quantize_and_dequantize = cases(
     refused(V4, X, 0.0, 0.0, axis=3),
     refused(V2, X, 0.0, 0.0, num_bits=0),
 )
+
+
+def test_a_range_for_each_channel_acts_on_that_channel():
+    """Some TensorFlow releases refuse the ranges that their documentation describes, so ask a channel at a time."""
+    case = same(V4, X, LOWS, HIGHS, range_given=True, axis=2)
+    case._split_arguments()
+    channels = [
+        tf.raw_ops.QuantizeAndDequantizeV4(input=x, input_min=low, input_max=high, range_given=True)
+        for x, low, high in zip(np.moveaxis(X, 2, 0), LOWS, HIGHS)
+    ]
+    assert_close(case._folded()[0], np.stack(channels, 2), tolerance=0)

@@ -8,8 +8,8 @@ from oracle import cases, refused, same, sample
 from PIL import Image
 
 import tfgraph as tg
-from tfgraph.limits import limits
 from tfgraph.dialect import OPS, Node, TensorType, dtypes
+from tfgraph.limits import limits
 from tfgraph.runtime.kernels.image_files import decode_image
 
 PIXELS = sample("uint8", 37, 50, 4, high=256)
@@ -56,7 +56,7 @@ test_jpeg = cases(
     [same("DecodeJpeg", saved("JPEG", pixels=PIXELS[:n, :n]), ratio=ratio) for n in (9, 16, 50) for ratio in (2, 4, 8)],
     same("DecodeJpeg", saved("JPEG", progressive=True)),
     same("DecodeJpeg", saved("JPEG", "CMYK")),
-    same("DecodeJpeg", JPEG + b"trailer"),
+    same("DecodeJpeg", JPEG + b"trailer\xff\xda"),
     same("DecodeJpeg", JPEG[:-2] + b"extra" + JPEG[-2:]),
     same("DecodeJpeg", JPEG, try_recover_truncated=True, acceptable_fraction=0.5),
     refused("DecodeJpeg", JPEG[:-2]),

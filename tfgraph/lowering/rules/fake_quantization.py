@@ -20,6 +20,16 @@ class _Nudged(NamedTuple):
     unset: Value
 
 
+def _frozen(x: Value) -> Value:
+    """No gradient passes through integers."""
+    return hlo.bitcast(hlo.bitcast(x, dtypes.as_dtype(f"int{x.dtype.bits}")), x.dtype)
+
+
+def _straight_through(quantized: Value, source: Value) -> Value:
+    """The value of `quantized`, with the gradient of `source`. Rounding itself has none to train with."""
+    return _frozen(quantized) - hlo.where(hlo.is_finite(source), _frozen(source) - source, 0)
+
+
 def _nudge(minimum: Value | float, maximum: Value | float, num_bits: int, narrow_range: bool) -> _Nudged:
     low, high = hlo.as_value(minimum, dtypes.float32), hlo.as_value(maximum, dtypes.float32)
     lowest, highest = int(narrow_range), 2**num_bits - 1
@@ -38,7 +48,9 @@ def fake_quant(
     above = rounded(hlo.maximum(hlo.minimum(inputs, high), low) - low)
     steps = over(above, step) if node.name == "FakeQuantWithMinMaxVars" else times(above, scale)
     zero = hlo.floor(times(-low, scale) + 0.5)
-    return hlo.where(unset, 0, hlo.floor(rounded(steps - zero) + 0.5) * step)
+    quantized = hlo.where(unset, 0, hlo.floor(rounded(steps - zero) + 0.5) * step)
+    source = hlo.where((inputs < low) & ~unset, min, hlo.where((inputs > high) & ~unset, max, inputs))
+    return _straight_through(quantized, source)
 
 
 @lowers(*(f"{name}Gradient" for name in FAKE_QUANT))
@@ -49,6 +61,10 @@ def fake_quant_gradient(
     masks = [(inputs >= low) & (inputs <= high) | unset, (inputs < low) & ~unset, (inputs > high) & ~unset]
     inside, *outside = (gradients * mask.astype(gradients.dtype) for mask in masks)
     return [inside, *(part.sum(range(part.rank - low.rank)) for part in outside if isinstance(min, Value))]
+
+
+def _within(x: Value, low: Value, high: Value, axis: int) -> Value:
+    return (x >= along(low, axis, x)) & (x <= along(high, axis, x))
 
 
 def _round_half_up(x: Value) -> Value:
@@ -67,7 +83,11 @@ def quantize_and_dequantize(
     round_mode: str,
     narrow_range: bool,
     axis: int,
+    node: Node,
 ) -> Value:
+    source = x
+    if node.name == "QuantizeAndDequantizeV4" and low.size == high.size == (1 if axis < 0 else x.shape[axis]):
+        source = hlo.where(_within(x, low, high, axis), x, 0)
     if range_given:
         check_order(low, high)
     else:
@@ -83,10 +103,9 @@ def quantize_and_dequantize(
         low, high = hlo.where(low_binds, low, step * float(lowest)), hlo.where(low_binds, step * float(highest), high)
         x = hlo.maximum(hlo.minimum(x, high), low)
     round = hlo.round_even if round_mode == "HALF_TO_EVEN" else _round_half_up
-    return round(times(x, hlo.where(low_binds, from_low, from_high))) * step
+    return _straight_through(round(times(x, hlo.where(low_binds, from_low, from_high))) * step, source)
 
 
 @lowers("QuantizeAndDequantizeV4Grad")
 def quantize_and_dequantize_grad(gradients: Value, x: Value, low: Value, high: Value, /, axis: int) -> list[Value]:
-    inside = (x >= along(low, axis, x)) & (x <= along(high, axis, x))
-    return [gradients * inside.astype(x.dtype), *[hlo.full(low.shape, 0, x.dtype)] * 2]
+    return [gradients * _within(x, low, high, axis).astype(x.dtype), *[hlo.full(low.shape, 0, x.dtype)] * 2]

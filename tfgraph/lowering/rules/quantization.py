@@ -39,7 +39,7 @@ def quantize(
         scale = rounded(((highest - lowest) / (high - low).astype(float64)).astype(float32))
         steps = times(hlo.clamp(x, low, high) - low, scale)
         levels = hlo.round_away(steps + lowest) if lowest else steps + 0.5
-    if dtype.bits == 32:  # The highest level rounds up to 2**31 in float32, which TensorFlow's cast wraps around.
+    if dtype.bits == 32 and mode != "MIN_FIRST":  # The top level is 2**31 in float32, and TensorFlow's cast wraps it.
         levels = hlo.where(levels >= 2**31, lowest, levels)
     return [levels.astype(dtype), low.reshape(results[1].dims), high.reshape(results[2].dims)]
 

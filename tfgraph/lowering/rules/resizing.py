@@ -10,7 +10,8 @@ from tfgraph.lowering import Value, hlo, lowers, taps
 from tfgraph.lowering.taps import ABSENT, Taps
 
 HEIGHT, WIDTH = 1, 2
-MAX_UNROLLED_TAPS = 8
+MAX_UNROLLED_TAPS = 64
+MIN_VECTORIZED_CHANNELS = 8  # With fewer, the pass over the width is slow, and XLA must not repeat it for each row.
 
 
 def _pixels(x: Value, sources: Array, axis: int) -> Value:
@@ -35,7 +36,7 @@ def _weighted_sum(x: Value, sources: Array, weights: Array, axis: int) -> Value:
 
 
 def _resample(x: Value, rows: Taps, columns: Taps) -> Value:
-    return _weighted_sum(_weighted_sum(x, *rows, HEIGHT), *columns, WIDTH)
+    return _weighted_sum(hlo.barrier(_weighted_sum(x, *rows, HEIGHT)), *columns, WIDTH)
 
 
 def _resample_back(grads: Value, forward: list[Taps], result: TensorType) -> Value:
@@ -60,7 +61,8 @@ def resize_bilinear(x: Value, /, result: TensorType, align_corners: bool, half_p
     rows, columns = (taps.linear(*axis, align_corners, half_pixel_centers) for axis in _axes(x.shape, result.dims))
     needed, places = np.unique(rows.sources, return_inverse=True)
     x = _pixels(x, needed, HEIGHT).astype(dtypes.float32)
-    return _interpolate(_interpolate(x, *columns, WIDTH), places, rows.weights, HEIGHT)
+    x = _interpolate(x, *columns, WIDTH)
+    return _interpolate(hlo.barrier(x) if x.shape[3] < MIN_VECTORIZED_CHANNELS else x, places, rows.weights, HEIGHT)
 
 
 @lowers("ResizeNearestNeighbor")

@@ -105,7 +105,7 @@ def projective_transform(
 
 
 def patches(images: Value, window: Window, fill: Value | int = 0) -> Value:
-    """The pixels under each position of the window, in the channels. It takes two gathers, whatever the window's size."""
+    """The pixels under each position of the window, in the channels. Two gathers serve a window of any size."""
     batch, *space, channels = images.shape
     sizes, strides, pads = geometry(window, tuple(space))
     x = hlo.pad(images, [(0, 0), *pads, (0, 0)], fill)

@@ -1,16 +1,18 @@
 """Non-max suppression. Overlaps are computed a block at a time, so that Python loops only over the boxes it keeps."""
 
 import heapq
+from typing import NamedTuple
 
 import numpy as np
 
 from tfgraph.dialect import Array, TensorType
-from tfgraph.errors import require
+from tfgraph.errors import UnsupportedError, require
 from tfgraph.limits import limits
 from tfgraph.runtime import tie_order
 from tfgraph.runtime.state import kernel
 
 BLOCK = 128
+CANDIDATES_PER_RESULT = 8
 
 
 def _extents(boxes: Array) -> Array:
@@ -18,6 +20,8 @@ def _extents(boxes: Array) -> Array:
     corners = boxes.T.astype(np.float32, order="C")
     low, high = np.minimum(corners[:2], corners[2:]), np.maximum(corners[:2], corners[2:])
     area = (high - low).prod(0, keepdims=True)
+    if np.isnan(area).any():
+        raise UnsupportedError("a box above the score threshold has an area of NaN; replace or mask such boxes first")
     return np.concatenate([low, high, np.where(area <= 0, np.inf, area)])  # An empty box overlaps nothing.
 
 
@@ -46,7 +50,7 @@ def _select(boxes: Array, order: Array, most: int, threshold: Array) -> Array:
         if len(selected) == most:
             break
         block = _extents(boxes[order[start : start + BLOCK]])
-        places = np.flatnonzero(~overlap(kept, block).any(0))
+        places = np.flatnonzero(~overlap(kept, block).any(0)) if selected else np.arange(block.shape[1])
         block = block[:, places]
         victims = np.packbits(overlap(block, block), 1, bitorder="little")
         alive, chosen = (1 << len(places)) - 1, list[int]()
@@ -117,14 +121,48 @@ def _has_ties(descending: Array) -> bool:
     return bool((descending[1:] == descending[:-1]).any())
 
 
-def _select_in_class(boxes: Array, scores: Array, most: int, iou_threshold: Array, score_threshold: Array) -> Array:
-    order = _by_score(scores, score_threshold)
-    places = _select(boxes, order, most, iou_threshold)
-    if len(places) and _has_ties(scores[order[: places[-1] + 2]]):
-        order = np.sort(order)
-        order = order[list(tie_order.priority_queue(scores[order].tolist()))]
-        places = _select(boxes, order, most, iou_threshold)
-    return order[places]
+class _Detector(NamedTuple):
+    """Suppression within each class of one image. Boxes are [boxes, classes, 4] and scores [boxes, classes]."""
+
+    boxes: Array
+    scores: Array
+    most_per_class: int
+    iou_threshold: Array
+    score_threshold: Array
+
+    def in_class(self, label: int, floor: Array) -> Array:
+        boxes, scores = self.boxes[:, label], self.scores[:, label]
+        order = _by_score(scores, floor)
+        places = _select(boxes, order, self.most_per_class, self.iou_threshold)
+        if len(places) and _has_ties(scores[order[: places[-1] + 2]]):
+            order = np.flatnonzero(scores > self.score_threshold)
+            order = order[list(tie_order.priority_queue(scores[order].tolist()))]
+            places = _select(boxes, order, self.most_per_class, self.iou_threshold)
+        return order[places]
+
+    def slots(self, floor: Array) -> tuple[Array, Array]:
+        """The boxes and classes, and the scores, of the selections above `floor`. Unused slots hold -1."""
+        slots = np.full((3, self.scores.shape[1], self.most_per_class), -1.0)
+        for label in np.flatnonzero((self.scores > floor).any(0)).tolist():
+            found = self.in_class(label, floor)
+            slots[:, label, : len(found)] = np.broadcast_arrays(found, label, self.scores[found, label])
+        return slots[:2].reshape(2, -1).astype(np.intp), slots[2].ravel()
+
+    def best(self, most: int) -> tuple[Array, Array]:
+        """The best scores alone usually fill the result, so they are tried first. Only a tie needs all the others."""
+        candidates = self.scores[self.scores > self.score_threshold]
+        if len(candidates) > (likely := CANDIDATES_PER_RESULT * most):
+            floor = np.partition(candidates, -likely)[-likely]
+            found, scores = self.slots(floor)
+            order = np.argsort(-scores)[: most + 1]
+            if ((scores[order] > floor) & (found[0, order] >= 0)).sum() > most and not _has_ties(scores[order]):
+                return found[:, order[:most]], scores[order[:most]]
+        found, scores = self.slots(self.score_threshold)
+        count = min((found[0] >= 0).sum(), most)
+        order = np.argsort(-scores)[: count + 1]  # TensorFlow too sorts the unused slots among the others.
+        if _has_ties(scores[order]):
+            order = np.array(tie_order.descending_sort(scores.tolist(), count), np.intp)
+        return found[:, order[:count]], scores[order[:count]]
 
 
 @kernel("CombinedNonMaxSuppression")
@@ -139,28 +177,12 @@ def combined_non_max_suppression(
 ) -> list[Array]:
     _check_threshold(iou_threshold)
     best_boxes, best_scores, best_classes, counts = (np.zeros(type.dims, type.dtype.numpy) for type in results)
-    _, count, classes = scores.shape
-    most = min(max_output_size_per_class, count)
-    boxes = np.broadcast_to(boxes, (*scores.shape, 4))
-    for image, (its_boxes, its_scores) in enumerate(zip(boxes, scores)):
-        # TensorFlow sorts the unused slots too, with a score of -1.
-        slots, slot_scores = np.full((classes, most), -1), np.full((classes, most), -1, np.float32)
+    boxes, most = np.broadcast_to(boxes, (*scores.shape, 4)), min(max_output_size_per_class, scores.shape[1])
+    for image in range(len(scores)):
+        detector = _Detector(boxes[image], scores[image], most, iou_threshold, score_threshold)
         with np.errstate(all="ignore"):
-            for label in np.flatnonzero((its_scores > score_threshold).any(0)):
-                found = _select_in_class(
-                    its_boxes[:, label], its_scores[:, label], most, iou_threshold, score_threshold
-                )
-                slots[label, : len(found)], slot_scores[label, : len(found)] = found, its_scores[found, label]
-        total = counts[image] = min((slots >= 0).sum(), best_scores.shape[1])
-        keys = slot_scores.ravel()
-        order = np.argsort(-keys)[: total + 1]
-        order = (
-            np.array(tie_order.descending_sort(keys.tolist(), total), np.intp)
-            if _has_ties(keys[order])
-            else order[:total]
-        )
-        chosen = slots.ravel()[order]
-        labels = np.where(chosen < 0, -1, order // max(most, 1))
-        best_boxes[image, :total] = np.where(chosen[:, None] < 0, 0, its_boxes[chosen, labels])
-        best_scores[image, :total], best_classes[image, :total] = keys[order], labels
+            (chosen, labels), values = detector.best(best_scores.shape[1])
+        count = counts[image] = len(values)
+        best_boxes[image, :count] = np.where(chosen[:, None] < 0, 0, boxes[image, chosen, labels])
+        best_scores[image, :count], best_classes[image, :count] = values, labels
     return [best_boxes.clip(0, 1) if clip_boxes else best_boxes, best_scores, best_classes, counts]
