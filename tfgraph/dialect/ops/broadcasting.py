@@ -77,7 +77,7 @@ def evaluate_broadcast_args(s0: Ints, s1: Ints) -> list[Shape]:
 
 
 @declare("BroadcastGradientArgs", parameters="s0 s1")
-def broadcast_gradient_args(s0: Operand, s1: Operand) -> list[Operand] | list[Shape]:
+def broadcast_gradient_args(s0: Operand, s1: Operand) -> list[Operand | Shape]:
     first, second = _spelled(s0, s1)
     if first is None or second is None or None in first + second:
         return [(None,), (None,)]

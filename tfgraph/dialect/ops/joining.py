@@ -78,11 +78,8 @@ def unpack_packed(value: Symbol, num: int, axis: int) -> list[Symbol] | None:
     packed = value.match("Pack")
     if not packed or (packed["axis"], packed["N"]) != (axis, num):
         return None
-    return (
-        packed["values"]
-        if all(x.type.is_static and x.type == packed["values"][0].type for x in packed["values"])
-        else None
-    )
+    types = {x.type for x in packed["values"]}
+    return packed["values"] if len(types) == 1 and types.pop().is_static else None
 
 
 @declare("Split", parameters="axis", kind="movement")

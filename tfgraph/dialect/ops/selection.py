@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tfgraph.dialect import Array, Node, Operand, Shape, TensorType, declare, dtypes, evaluates, shapes
+from tfgraph.dialect import Array, Dims, Node, Operand, Shape, TensorType, declare, dtypes, evaluates, shapes
 from tfgraph.dialect.ops.creation import zeros
 from tfgraph.dialect.ops.indexing import require_in_range
 
@@ -19,7 +19,7 @@ def evaluate_where(condition: Array) -> Array:
 
 
 @declare("Unique", "UniqueWithCounts", host=True)
-def unique(x: Operand, node: Node) -> list[Shape]:
+def unique(x: Operand, node: Node) -> list[Dims]:
     return [(None,), x.ranked(1, "x"), (None,)][: len(node.result_dtypes)]
 
 

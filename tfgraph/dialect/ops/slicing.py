@@ -134,8 +134,11 @@ def _index(node: Node, rank: int, begin: Ints, end: Ints, strides: Ints) -> tupl
     """The slice as NumPy spells it. The final ellipsis keeps a single element an array."""
     items: list[Any] = []
     for cut in cuts(node, rank, len(strides)):
-        picked = cut and slice(*cut.pick(begin, end, strides))
-        items.append(picked.start if cut and picked and cut.shrinks else picked)
+        if cut is None:
+            items.append(None)
+        else:
+            start, stop, step = cut.pick(begin, end, strides)
+            items.append(start if cut.shrinks else slice(start, stop, step))
     return (*items, ...)
 
 

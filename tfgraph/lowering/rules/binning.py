@@ -23,7 +23,8 @@ def bincount(values: Value, _: int, weights: Value, /, result: TensorType, binar
 
 def _search(shape: Ints, size: int, lies_before: Callable[[Value], Value], dtype: DType) -> Value:
     initial = [hlo.full(shape, 0, dtype), hlo.full(shape, size, dtype)]
-    return hlo.for_loop(size.bit_length(), lambda _, *state: halve(*state, lies_before, hlo.where), initial)[0]
+    steps = size.bit_length()
+    return hlo.for_loop(steps, lambda _, first, length: halve(first, length, lies_before, hlo.where), initial)[0]
 
 
 @lowers("Bucketize")
