@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from jaxlib.mlir import ir
 
@@ -24,7 +24,7 @@ from tfgraph.importer.schema import Message
 from tfgraph.importer.state import State
 from tfgraph.limits import limits
 
-Value = ir.Value | Reference
+Value: TypeAlias = "ir.Value | Reference"
 _DATAFLOW = ("Switch", "Merge", "Enter", "Exit", "NextIteration", "Identity")
 _RENAMED = {f"Ref{name}": name for name in _DATAFLOW} | {"PlaceholderV2": "Placeholder", "HostConst": "Const"}
 
@@ -169,6 +169,7 @@ class Body:
         if (settled := self.settled.get(key)) is None:
             attrs = ops.keywords(declared, stored)
             for attr, callees in self.graph.callees(node).items():
+                require(attr in declared.attrs and "func" in declared.attrs[attr].kind, f"'{attr}' takes no function")
                 symbols = [structure.symbol(self.functions[callee]) for callee in callees]
                 attrs[attr] = symbols[0] if stored[attr].HasField("func") else symbols
             if resource:
@@ -193,11 +194,12 @@ class Body:
         dtype, shape = self.graph.attr(node, "dtype"), node.attr.get("shape")
         require(isinstance(dtype, DType), "missing attribute 'dtype'")
         dims = values.shape(shape.shape) if shape is not None and shape.HasField("shape") else None
-        if (node.op == "Variable" and not dims) or (node.op != "VarHandleOp" and name in self._reshaped):
-            dims = None  # The first Variable op could not tell a scalar from an unknown shape.
+        if node.op == "Variable" and not dims:
+            dims = None  # This op, the first of its kind, could not tell a scalar from an unknown shape.
         key = key_of(self.graph, name)
         assert key
-        settled = ops.settle("VarHandleOp", [], self.state.variable(key, dtype, dims))
+        is_fixed = node.op == "VarHandleOp" or name not in self._reshaped
+        settled = ops.settle("VarHandleOp", [], self.state.variable(key, dtype, dims, is_fixed))
         (handle,) = ops.create(settled, [], node.device)
         return handle if node.op == "VarHandleOp" else Reference(handle, dtype)
 

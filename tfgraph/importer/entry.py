@@ -16,6 +16,7 @@ from tfgraph.importer.schema import Message
 
 Names = str | Iterable[str] | None
 _LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS = 21
+_NO_SIGNATURES = "the SavedModel has no signatures; save it again with tf.saved_model.save(..., signatures=FUNCTION)"
 
 
 class Binding(NamedTuple):
@@ -56,7 +57,7 @@ def _signature(meta_graph: Message, name: str) -> SignatureDef:
 
 def _bindings(infos: Mapping[str, Message]) -> dict[str, Binding]:
     """A sparse or composite tensor becomes its parts, such as `x/values`."""
-    found = {}
+    found: dict[str, Binding] = {}
     for key in sorted(infos):
         info = infos[key]
         if info.HasField("composite_tensor"):
@@ -114,6 +115,7 @@ def choose_entry(
         require(len(set(entry.inputs.values())) == len(_listed(inputs, "inputs")), "a tensor is fed twice")
     fetched = spelled(outputs, output_keys, "outputs") if outputs is not None else output_keys
     if outputs is None and not chosen:
+        require("__saved_model_init_op" not in meta_graph.signature_def, _NO_SIGNATURES)
         fetched = {name: name for name in _sinks(graph, meta_graph, set(entry.inputs.values()))}
     require(fetched, "there is nothing to compute; name the tensors that you want as outputs")
     for key, text in fetched.items():

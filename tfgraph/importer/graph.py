@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import heapq
+import itertools
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -92,6 +93,7 @@ class Graph:
             self.nodes[name] = node
         self.position = {name: position for position, name in enumerate(self.nodes)}
         self._edges: dict[str, Edges] = {}
+        self._ports: dict[str, dict[str, list[Tensor]]] = {}
         self._unlisted: dict[str, dict[str, int]] = {}
         self.argument_dtypes: list[DType] = []
         self._arguments: dict[str, list[Tensor]] = {}
@@ -172,16 +174,19 @@ class Graph:
 
     def _results(self, name: str, result: str, text: str) -> list[Tensor]:
         node = self.nodes[self._existing(name, text)]
-        known, start = self.library.signature(node.op), 0
+        known = self.library.signature(node.op)
         if known is None:  # Any numbering will do for an op that cannot run.
             seen = self._unlisted.setdefault(name, {})
             return [Tensor(name, seen.setdefault(text, len(seen)))] * min(split_name(text)[1] + 1, 2**16)
-        for port in known.results:
-            count = len(port_dtypes(port, known, self.attrs(node))) if port.count else 1
-            if port.name == result or len(known.results) == 1:
-                return [Tensor(name, position) for position in range(start, start + count)]
-            start += count
-        raise Error(f"the input '{text}' does not exist: {node.op} has no result '{result}'")
+        if name not in self._ports:
+            counts = [len(port_dtypes(port, known, self.attrs(node))) if port.count else 1 for port in known.results]
+            tensors = (Tensor(name, position) for position in itertools.count())
+            self._ports[name] = {p.name: list(itertools.islice(tensors, n)) for p, n in zip(known.results, counts)}
+        ports = self._ports[name]
+        if len(ports) == 1:  # A registered op need not call its result what the file does.
+            return next(iter(ports.values()))
+        require(result in ports, f"the input '{text}' does not exist: {node.op} has no result '{result}'")
+        return ports[result]
 
     def returned(self) -> list[Tensor]:
         ret = self.function.ret

@@ -88,9 +88,9 @@ class Resources:
         self.variables: dict[Key, Saved | None] = {}
         self.tables: list[SavedTable] = []
         self._created: dict[Graph, set[Key]] = {}
-        if restore := meta_graph.saver_def.restore_op_name:
-            self._follow_saver(self._node(restore, "saver's restore op"))
-        elif kind is not Kind.GRAPH_DEF:
+        if (restore := split_name(meta_graph.saver_def.restore_op_name)[0]) in graph.nodes:
+            self._follow_saver(restore)
+        elif not restore:
             self._assume_default_saver()
 
     def _node(self, text: str, what: str) -> str:
@@ -125,7 +125,8 @@ class Resources:
         require(len(sites) == (2 if op == "AssignVariableOp" else 3), f"found {len(sites)} inputs")
         graph, handle = sites[0]
         if op == "AssignVariableOp":
-            self.variables |= dict.fromkeys(self._keys(graph, [handle.node]), saved[0])
+            keys = self._keys(graph, [handle.node])
+            self.variables |= dict.fromkeys(keys, saved[0] if len(keys) == 1 else None)
         elif graph is self.graph and saved[0] and saved[1]:
             self.tables.append(SavedTable(handle, saved[0], saved[1]))
 
@@ -195,7 +196,7 @@ class Resources:
         return self._self_contained(fillers, main) if self.kind is Kind.GRAPH_DEF else set()
 
     def _self_contained(self, roots: list[str], main: Collection[str]) -> set[str]:
-        """The nodes behind those roots that the outputs do not run themselves, and that need nothing fed or restored."""
+        """The nodes behind the roots that `main` does not run itself, and that need nothing fed or restored."""
         found: set[str] = set()
         for root in roots:
             nodes = self.graph.ancestors([root])

@@ -86,7 +86,8 @@ _MESSAGES = {
     "BytesList": "value:1:*bytes",
     "AnyList": "value:1:*Any",
     "SignatureDef": "inputs:1:{}TensorInfo outputs:2:{}TensorInfo method_name:3:string",
-    "TensorInfo": "name:1:string dtype:2:DataType tensor_shape:3:Shape coo_sparse:4:Sparse composite_tensor:5:Composite",
+    "TensorInfo": """name:1:string dtype:2:DataType tensor_shape:3:Shape coo_sparse:4:Sparse
+        composite_tensor:5:Composite""",
     "Sparse": "values_tensor_name:1:string indices_tensor_name:2:string dense_shape_tensor_name:3:string",
     "Composite": "components:2:*TensorInfo",
     "AssetFileDef": "tensor_info:1:TensorInfo filename:2:string",

@@ -88,26 +88,23 @@ class State:
     def shared_name(self, key: Key) -> str:
         if key not in self._shared_names:
             saved = self.resources.variables.get(key)
-            name = (
-                key.name
-                if saved is None
-                else f"{saved.name}[{saved.spec.split()[-1]}]"
-                if saved.spec.strip()
-                else saved.name
-            )
+            name = saved.name if saved else key.name
+            name += f"[{saved.spec.rpartition(' ')[2]}]" if saved and saved.spec else ""
             self._shared_names[key] = self._names.claim(name)
         return self._shared_names[key]
 
-    def variable(self, key: Key, dtype: DType, shape: Shape) -> dict[str, Any]:
+    def variable(self, key: Key, dtype: DType, declared: Shape, is_fixed: bool) -> dict[str, Any]:
         """The attributes of a variable's handle. Its value is read from the checkpoint, if it is there."""
-        name = self.shared_name(key)
+        name, shape = self.shared_name(key), declared if is_fixed else None
         if key in self.resources.variables and name not in self.program.globals:
             saved = self.resources.variables[key]
             if saved is None:
                 raise UnsupportedError("the saver computes this variable's value rather than reading it as it is")
             value = self._checkpoint.read(saved.name, saved.spec)
-            if saved.reshaped and shape is not None and shapes.product(shape) == value.size:
-                value = np.reshape(value, [dim or 0 for dim in shape])
+            if saved.reshaped:  # By a saver with `reshape=True`.
+                shape = declared
+                fits = declared is not None and shapes.product(declared) == value.size
+                value = np.reshape(value, [dim or 0 for dim in declared or ()]) if fits else value
             found = self._checkpoint.type(saved.name).dtype
             if found is not dtype or not shapes.compatible(value.shape, shape):
                 raise Error(
@@ -115,4 +112,4 @@ class State:
                     f"but the checkpoint {self._checkpoint.prefix} has {found} {shapes.show(value.shape)}"
                 )
             self.program.globals[name] = value
-        return {"shared_name": name, "dtype": dtype, "shape": shape}
+        return {"shared_name": name, "dtype": dtype, "shape": declared if is_fixed else None}

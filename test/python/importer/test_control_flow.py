@@ -180,26 +180,27 @@ def test_loop_in_a_function_called_twice(tmp_path):
 
 def test_tensor_inside_a_loop_cannot_be_fetched(tmp_path, graph):
     v1.while_loop(lambda i: i < 3, lambda i: tf.add(i, 1, "step"), [0])
-    with pytest.raises(tg.Error, match="while/step.*inside the loop"):
+    with pytest.raises(tg.Error, match=r"while/step.*inside the loop"):
         tg.load(write(tmp_path, graph.as_graph_def()), outputs=["while/step"])
 
 
 def random_program(choose, values, predicates, depth):
     for _ in range(choose.randint(1, 3)):
-        a, b = choose.choice(values), choose.choice(values)
-        kind = choose.choice(["add", "constant", *(["cond", "cond", "loop"] if depth else [])])
-
-        def nested(*more):
-            return random_program(choose, [*values, *more], predicates, depth - 1)
-
-        if kind == "cond":
-            new = v1.cond(choose.choice([*predicates, a < b]), lambda: [nested(), a], lambda: [nested(), nested()])
-        elif kind == "loop":
-            new = v1.while_loop(lambda i, _: i < 2, lambda i, s: (i + 1, nested(i, s)), [choose.randint(0, 2), a])
-        else:
-            new = [a * 3 - b if kind == "add" else tf.constant(choose.randint(-9, 9))]
-        values = [*values, *new]
+        values = [*values, *random_statement(choose, values, predicates, depth)]
     return values[-1] + choose.choice(values)
+
+
+def random_statement(choose, values, predicates, depth):
+    def nested(*more):
+        return random_program(choose, [*values, *more], predicates, depth - 1)
+
+    a, b = choose.choice(values), choose.choice(values)
+    kind = choose.choice(["add", "constant", *(["cond", "cond", "loop"] if depth else [])])
+    if kind == "cond":
+        return v1.cond(choose.choice([*predicates, a < b]), lambda: [nested(), a], lambda: [nested(), nested()])
+    if kind == "loop":
+        return v1.while_loop(lambda i, _: i < 2, lambda i, s: (i + 1, nested(i, s)), [choose.randint(0, 2), a])
+    return [a * 3 - b if kind == "add" else tf.constant(choose.randint(-9, 9))]
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("TFGRAPH_FUZZ_EXAMPLES", 200)) // 25))

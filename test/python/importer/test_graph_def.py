@@ -117,6 +117,15 @@ def test_functional_control_flow(tmp_path):
         compare(tmp_path, tf.switch_case(n, [lambda: total, lambda: total * 2, lambda: total * 3]), {n: 1}, {n: 5})
 
 
+def test_a_loop_condition_that_is_a_number(tmp_path):
+    with tf.Graph().as_default():
+        n = v1.placeholder(tf.int32, [])
+        condition, body = (
+            tf.function(f).get_concrete_function(n, n) for f in (lambda i, s: i, lambda i, s: (i - 1, s + i))
+        )
+        compare(tmp_path, tf.raw_ops.While(input=[n, n], cond=condition, body=body), {n: 4})
+
+
 def test_unknown_ops_verify_and_are_reported_together(tmp_path):
     text = X + node("a", "Mystery", "x") + node("b", "Cast", "a:1", attrs="""
         attr { key: 'SrcT' value { type: DT_INT64 } } attr { key: 'DstT' value { type: DT_FLOAT } }""")  # fmt: skip

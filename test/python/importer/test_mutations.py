@@ -1,4 +1,4 @@
-"""A damaged file raises `tfgraph.Error` or gives a program, whatever the damage. TFGRAPH_FUZZ_EXAMPLES sets how many."""
+"""A damaged file raises `tfgraph.Error` or gives a valid program. TFGRAPH_FUZZ_EXAMPLES sets how many are tried."""
 
 import contextlib
 import os
@@ -12,14 +12,14 @@ from importer.graphs import old_graph, reference_variable, save_checkpoint, sess
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import tfgraph as tg
-from tfgraph.dialect.verifier import verify
+from tfgraph.dialect.verifier import faults, verify
 from tfgraph.importer import checkpoint, import_model, sstable
 from tfgraph.passes.functionalize import functionalize
 
 EXAMPLES = int(os.environ.get("TFGRAPH_FUZZ_EXAMPLES", 100))
 NUMBERS = [0, 1, 2, 3, 7, 9, 20, -1, -2, 101, 2**31 - 1]
-OPS = """Switch Merge Enter Exit NextIteration LoopCond RefSwitch RefEnter RefMerge Identity NoOp Const Placeholder If While
-    Assign VariableV2 VarHandleOp HashTable RestoreV2 Reshape StatefulPartitionedCall Case Unknown"""
+OPS = """Switch Merge Enter Exit NextIteration LoopCond RefSwitch RefEnter RefMerge Identity NoOp Const Placeholder
+    If While Assign VariableV2 VarHandleOp HashTable RestoreV2 Reshape StatefulPartitionedCall Case Unknown"""
 
 
 @pytest.fixture(autouse=True)
@@ -70,7 +70,8 @@ def survives(path, **options):
         program = import_model(path, **options)
         verify(program)
         functionalize(program)
-        verify(program)
+        assert not faults(program)
+        program.module.operation.verify()
 
 
 def mutate_bytes(choose, data):

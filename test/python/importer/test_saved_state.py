@@ -57,6 +57,22 @@ def test_signatures_can_be_listed(tmp_path):
     assert (inputs["x"].tensor, inputs["x"].type.shape) == ("serving_default_x:0", (None,))
 
 
+def test_a_module_without_signatures_says_so(tmp_path):
+    module = tf.Module()
+    module.v = tf.Variable(1.0)
+    tf.saved_model.save(module, str(tmp_path))
+    with pytest.raises(tg.Error, match="no signatures"):
+        tg.load(tmp_path)
+
+
+def test_a_sparse_input_is_its_three_parts(tmp_path):
+    with tf.Graph().as_default(), session() as live:
+        x = v1.sparse_placeholder(tf.float32)
+        v1.saved_model.simple_save(live, str(tmp_path / "model"), {"x": x}, {"y": tf.sparse.to_dense(x)})
+    y = tg.load(tmp_path / "model")({"x/indices": [[1]], "x/values": [5], "x/dense_shape": [3]})["y"]
+    assert y.numpy().tolist() == [0, 5, 0]
+
+
 def test_effects_in_functions_keep_their_order(tmp_path):
     module = tf.Module()
     module.v = tf.Variable(1.0)
@@ -166,7 +182,7 @@ def test_an_asset_cannot_leave_the_folder(with_tables, way):
 
 def test_a_missing_asset_is_named(with_tables):
     (with_tables / "assets" / "words.txt").unlink()
-    with pytest.raises(tg.Error, match="the asset 'words.txt' is missing"):
+    with pytest.raises(tg.Error, match=r"the asset 'words.txt' is missing"):
         tg.load(with_tables)
 
 
@@ -190,6 +206,14 @@ def test_variables_are_matched_by_the_saver_and_not_by_name(tmp_path):
     assert tg.load(path, outputs=["y"])()["y"].item() == -1
     with pytest.raises(tg.Error, match="'c' has no value"):
         tg.load(path, outputs=["z"])()
+
+
+def test_a_saver_that_reshapes(tmp_path):
+    with tf.Graph().as_default():
+        tf.identity(reference_variable([[0.0, 0.0]], "w"), "y")
+        v1.train.Saver(reshape=True).export_meta_graph(str(tmp_path / "model.meta"))
+    tf.raw_ops.SaveV2(prefix=str(tmp_path / "model"), tensor_names=["w"], shape_and_slices=[""], tensors=[[1.0, 2.0]])
+    assert tg.load(tmp_path / "model", outputs=["y"])()["y"].numpy().tolist() == [[1, 2]]
 
 
 def test_a_meta_graph_without_a_saver(tmp_path):

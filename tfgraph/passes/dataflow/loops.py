@@ -17,6 +17,7 @@ from jaxlib.mlir import ir
 from tfgraph.dialect import Effect, constant, dtypes, structure
 from tfgraph.dialect.locations import blame, blaming
 from tfgraph.dialect.op import effect_of, inputs, is_used, node_of, producer
+from tfgraph.dialect.types import type_of
 from tfgraph.errors import Error, UnsupportedError, require
 from tfgraph.passes.dataflow import is_identity, role
 
@@ -123,6 +124,7 @@ class _Loop:
             [variable.initial for variable in self.variables],
             lambda state: [self._copy(self.ops[HEAD], self._at(state))[self.condition.result]],
             lambda state: self._iterate(self._copy(shared, self._at(state))),
+            [type_of(variable.current) for variable in self.variables],
         )
         return self._copy(shared, self._at(results))
 
