@@ -61,30 +61,38 @@ class Rule:
 
     def __call__(self, node: Node, operands: Sequence[Any], /, wrap: Converter = None, **extras: Any) -> Any:
         """Applies the rule. `wrap` gives folded parameters the form that `operands` have."""
+        return self.bind(node, wrap, **extras)(operands)
 
-        def fetch(name: str, converter: Converter) -> Any:
-            if name in node.slots:
-                value = operands[node.slots[name]]
-            elif wrap and name in node.op.parameters:
-                value = wrap(node.values[name])
-            else:
-                value = node.values[name]
-            return converter(value) if converter and isinstance(value, np.ndarray) else value
-
+    def bind(self, node: Node, /, wrap: Converter = None, **extras: Any) -> Callable[[Sequence[Any]], Any]:
+        """The rule as a function of the operands alone, with all else looked up once."""
         positional, variadic, named = self._parameters
         ports = node.op.signature.operands
         converters = positional + [None] * (len(ports) - len(positional)) if variadic else positional
-        keywords = {}
-        for name, converter in named.items():
-            if name in extras:
-                keywords[name] = extras[name]
-            elif name == "result" and "results" in extras:
-                keywords[name] = extras["results"][0]
-            elif name == "node":
-                keywords[name] = node
-            elif name in node.slots or name in node.values:
-                keywords[name] = fetch(name, converter)
-        return self.function(*(fetch(port.name, converter) for port, converter in zip(ports, converters)), **keywords)
+        extras = {"node": node, **extras}
+        if "result" in named and "results" in extras:
+            extras.setdefault("result", extras["results"][0])
+        fixed = {name: extras[name] for name in named if name in extras}
+        wanted: list[tuple[Any, str, Converter]] = [(i, p.name, c) for i, (p, c) in enumerate(zip(ports, converters))]
+        blank: list[Any] = [None] * len(wanted)
+        wanted += [(name, name, converter) for name, converter in named.items() if name not in extras]
+        varying = []
+        for key, name, converter in wanted:
+            if name in node.slots:
+                varying.append((key, node.slots[name], converter))
+            elif name in node.values:
+                value = wrap(node.values[name]) if wrap and name in node.op.parameters else node.values[name]
+                target: Any = fixed if type(key) is str else blank
+                target[key] = converter(value) if converter and isinstance(value, np.ndarray) else value
+
+        def apply(operands: Sequence[Any]) -> Any:
+            arguments, keywords = blank.copy(), fixed.copy()
+            for key, slot, converter in varying:
+                value = operands[slot]
+                target: Any = keywords if type(key) is str else arguments
+                target[key] = converter(value) if converter and isinstance(value, np.ndarray) else value
+            return self.function(*arguments, **keywords)
+
+        return apply
 
 
 def as_list(results: Any) -> list[Any]:

@@ -1,6 +1,6 @@
 """Runs one op on the host, through its kernel or its NumPy evaluator."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,8 @@ from tfgraph.runtime import kernels  # noqa: F401  (Importing the kernels regist
 from tfgraph.runtime.state import KERNELS, State
 
 KEPT_SHAPES = 256
+
+Prepared = tuple[list[TensorType], Callable[[list[Any]], Any]]
 
 
 class HostOp:
@@ -24,7 +26,7 @@ class HostOp:
         self._parameters = [slot for name, slot in node.slots.items() if name in node.op.parameters]
         holds_only = node.op.kind == "storage"
         self._read = [index for index, type in enumerate(operands) if not type.dtype.on_host and not holds_only]
-        self._inferred: dict[Hashable, list[TensorType]] = {}
+        self._inferred: dict[Hashable, Prepared] = {}
 
     @staticmethod
     def can_run(node: Node) -> bool:
@@ -37,12 +39,8 @@ class HostOp:
                 operands[index] = np.asarray(operands[index])
         try:
             key = (*[x.shape for x in operands], *[np.asarray(operands[index]).tobytes() for index in self._parameters])
-            if (types := self._inferred.get(key)) is None:
-                types = self._infer(key, operands)
-            if self._kernel is None:
-                results = node.evaluate(operands, types)
-            else:
-                results = node.conform(self._kernel(node, operands, results=types, state=self._state))
+            types, apply = self._inferred.get(key) or self._infer(key, operands)
+            results = _quietly(node, apply, operands)
             for result, expected in zip(results, types):
                 if result.shape != expected.shape and not shapes.compatible(result.shape, expected.shape):
                     raise Error(
@@ -52,7 +50,7 @@ class HostOp:
         except Error as error:
             raise error.at(self._place, node.name * (node.name != "Check")) from error.__cause__
 
-    def _infer(self, key: Hashable, values: list[Any]) -> list[TensorType]:
+    def _infer(self, key: Hashable, values: list[Any]) -> Prepared:
         rule = self._kernel or self._node.op.evaluate
         assert rule
         self._node.refuse_unread_attributes(rule)
@@ -62,5 +60,10 @@ class HostOp:
         if len(self._inferred) >= KEPT_SHAPES:
             self._inferred.clear()
         types = [found.type.meet(declared) for found, declared in zip(self._node.infer(operands), self._results)]
-        self._inferred[key] = types
-        return types
+        prepared = self._inferred[key] = types, rule.bind(self._node, results=types, state=self._state)
+        return prepared
+
+
+@np.errstate(all="ignore")
+def _quietly(node: Node, apply: Callable[[list[Any]], Any], operands: list[Any]) -> list[Any]:
+    return node.conform(apply(operands))
