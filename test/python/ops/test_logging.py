@@ -160,6 +160,15 @@ def test_printing(tmp_path, capsys):
     assert (out, err[-2:]) == ("é!", "b\n")
 
 
+def test_printing_in_passing(tmp_path, capsys):
+    def body():
+        ops.Print(input=1.5, data=[[1, 2, 3, 4], "é"], message="seen ", first_n=2, name="print")
+
+    model = tg.load(graph_file(tmp_path / "graph.pb", body), outputs=["print"])
+    assert [model()["print"].numpy() for _ in range(3)] == [1.5] * 3
+    assert capsys.readouterr().err.count("seen [1 2 3...][é]\n") == 2
+
+
 def test_printing_to_a_file_is_refused(tmp_path):
     with pytest.raises(tg.Error, match="printing to a file"):
         run(tmp_path, lambda: ops.PrintV2(input="a", output_stream=f"file://{tmp_path}/out"))

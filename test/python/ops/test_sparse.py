@@ -56,6 +56,11 @@ test_rows = cases(
     [refused("SparseFillEmptyRows", INDICES, f32(4), [rows, 4], 0.0) for rows in (0, 4)],
     refused("SparseFillEmptyRows", INDICES, f32(3), SHAPE, 0.0),
     same("SparseReorder", SHUFFLED, WORDS, SHAPE),
+    [
+        same("SparseConcat", [INDICES, SHUFFLED], [WORDS, WORDS], [SHAPE, other], concat_dim=axis)
+        for other, axis in [(i64([7, 4]), 0), (i64([6, 5]), -1)]
+    ],
+    refused("SparseConcat", [INDICES, INDICES], [WORDS, WORDS], [SHAPE, SHAPE + 1], concat_dim=0),
     same("SparseReorder", NO_INDICES, f32(0), SHAPE),
     [
         same("SparseSlice", SHUFFLED, f32(4), SHAPE, *box)

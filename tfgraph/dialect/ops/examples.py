@@ -101,7 +101,7 @@ def _results(
     features = [_dense_feature(shape, default) for shape, default in zip(dense_shapes, defaults)]
     if batch is None:
         return [*[(None, None)] * sparse_count, *[(None,)] * (2 * sparse_count), *[None] * len(features)]
-    sparse = [(None, len(batch) + 1), (None,), Operand.vector((*batch, None), dtypes.int64)]
+    sparse: list[Shape | Operand] = [(None, len(batch) + 1), (None,), Operand.vector((*batch, None), dtypes.int64)]
     return [*(part for part in sparse for _ in range(sparse_count)), *(batch + shape for shape in features)]
 
 
@@ -170,7 +170,7 @@ def _names(keys: Keys) -> list[str]:
 
 def _lists(examples: list[Any], name: str, dtype: DType) -> list[Any]:
     """Each example's values for a feature, or None if it lacks the feature."""
-    expected, rows = _LISTS[dtype], []
+    expected, rows = _LISTS[dtype], list[Any]()
     for features in examples:
         feature = features.get(name)
         kind = None if feature is None else feature.WhichOneof("value")

@@ -1,6 +1,6 @@
 """Ops that report to the outside world: summaries for TensorBoard, and printing."""
 
-from tfgraph.dialect import Effect, Operand, Shape, declare
+from tfgraph.dialect import Effect, Operand, Shape, TensorType, declare
 from tfgraph.errors import UnsupportedError, require
 
 STREAMS = ("stdout", "stderr", "log(info)", "log(warning)", "log(error)")
@@ -29,6 +29,13 @@ def write(step: Operand, tag: Operand, value: Operand | None = None, summary_met
 @declare("FlushSummaryWriter", "CloseSummaryWriter", effect=Effect.WRITE)
 def flush_or_close() -> None:
     pass
+
+
+@declare("Print", effect=Effect.WRITE, host=True)
+def print_and_forward(input: Operand, data: list[Operand]) -> TensorType:
+    if any(x.dtype.kind == "handle" for x in data):
+        raise UnsupportedError("resources and variants have no text form")
+    return input.type
 
 
 @declare("PrintV2", effect=Effect.WRITE)

@@ -14,7 +14,7 @@ from tfgraph.errors import Error, UnsupportedError, require
 
 def row_splits(lengths: Array) -> Array:
     splits = np.zeros(len(lengths) + 1, np.int64)
-    lengths.cumsum(out=splits[1:])
+    np.add.accumulate(lengths, dtype=np.int64, out=splits[1:])
     return splits
 
 
@@ -40,7 +40,7 @@ def count_rows(row_ids: Array, count: int) -> Array:
 def coordinates(lengths: Array) -> tuple[Array, Array]:
     """The row and the column of each value."""
     rows = np.arange(len(lengths)).repeat(lengths)
-    return rows, np.arange(len(rows)) - (lengths.cumsum() - lengths)[rows]
+    return rows, np.arange(len(rows)) - row_splits(lengths)[rows]
 
 
 def flatten(rows: Sequence[Sequence[Any]], dtype: Any = object) -> tuple[Array, Array]:

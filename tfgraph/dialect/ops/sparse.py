@@ -1,5 +1,6 @@
 """Sparse tensors: a matrix of indices with a row for each value, the values, and the dense shape."""
 
+import functools
 import math
 
 import numpy as np
@@ -20,10 +21,11 @@ def components(indices: Operand, values: Operand | None, dense_shape: Operand) -
 
 
 def _check_bounds(indices: Array, dims: Ints) -> None:
-    if (outside := (indices < 0) | (indices >= dims)).any():
+    if np.count_nonzero(outside := (indices < 0) | (indices >= dims)):
         raise Error(f"the index {indices[outside.any(1)][0].tolist()} is out of range for shape {shapes.show(dims)}")
 
 
+@functools.lru_cache(maxsize=256)
 def strides(dims: Ints) -> Array:
     require(math.prod(dim or 1 for dim in dims) < 2**63, f"the shape {shapes.show(dims)} has too many elements")
     return np.array([math.prod(dims[axis + 1 :]) for axis in range(len(dims))], np.int64)
@@ -96,6 +98,7 @@ def reshape(input_indices: Operand, input_shape: Operand, new_shape: Operand) ->
     return [(count, rank), Operand.vector(_resolve(input_shape.ints(), wanted), dtypes.int64)]
 
 
+@functools.lru_cache(maxsize=256)
 def _resolve(old: Dims | None, wanted: Dims) -> Dims:
     """The new shape, with a size in place of its -1."""
     size, known = shapes.product(old), shapes.product([dim for dim in wanted if dim != -1])
@@ -161,6 +164,29 @@ def reorder(input_indices: Operand, input_values: Operand, input_shape: Operand)
 def evaluate_reorder(input_indices: Array, input_values: Array) -> list[Array]:
     order = np.lexsort(input_indices.T[::-1]) if input_indices.size else slice(None)
     return [input_indices[order], input_values[order]]
+
+
+@declare("SparseConcat", host=True)
+def concat(
+    indices: list[Operand], values: list[Operand], dense_shapes: list[Operand], /, concat_dim: int
+) -> list[Shape]:
+    counts, ranks = zip(*map(components, indices, values, dense_shapes))
+    (rank,) = shapes.same([(rank,) for rank in ranks], "the ranks of the inputs") or (None,)
+    if rank is not None:
+        shapes.axis(concat_dim, rank, "concat_dim")
+    return [(shapes.total(counts), rank), (shapes.total(counts),), (rank,)]
+
+
+@evaluates("SparseConcat")
+def evaluate_concat(
+    indices: list[Array], values: list[Array], dense_shapes: list[Array], /, concat_dim: int
+) -> list[Array]:
+    shapes.same([shapes.replace(dims.tolist(), concat_dim, None) for dims in dense_shapes], "the other dimensions")
+    moved, shape = np.concatenate(indices), dense_shapes[0].copy()
+    starts = ragged.row_splits(np.array(dense_shapes)[:, concat_dim])
+    moved[:, concat_dim] += starts[:-1].repeat(list(map(len, indices)))
+    shape[concat_dim] = starts[-1]
+    return [*evaluate_reorder(moved, np.concatenate(values)), shape]
 
 
 @declare("SparseSlice", host=True)

@@ -29,7 +29,7 @@ def split_at_any(x: Array, /, delimiter: Array, skip_empty: bool) -> list[Array]
         return ragged.as_sparse(tokens, np.fromiter(map(len, texts), np.int64))
     first = delimiters[:1]
     unify = bytes.maketrans(delimiters, first * len(delimiters))
-    rows = [text.translate(unify).split(first) if text else [] for text in texts]
+    rows: list[list[bytes]] = [text.translate(unify).split(first) if text else [] for text in texts]
     return ragged.as_sparse(*ragged.flatten([list(filter(None, row)) for row in rows] if skip_empty else rows))
 
 

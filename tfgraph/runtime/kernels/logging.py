@@ -1,5 +1,6 @@
 """Summary writers and printing: the only ways in which a program reaches the outside world."""
 
+import itertools
 import os
 import sys
 from dataclasses import dataclass
@@ -8,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from tfgraph.dialect import Array, DType, dtypes
+from tfgraph.dialect import Array, DType, Node, dtypes
+from tfgraph.dialect.ops.strings import raw
 from tfgraph.errors import Error, UnsupportedError, require
 from tfgraph.runtime.event_file import EventFile
 from tfgraph.runtime.state import Handle, State, kernel
@@ -87,7 +89,23 @@ def close(writer: Writer) -> None:
     file.close()
 
 
+@kernel("Print")
+def print_and_forward(
+    input: Array, data: list[Array], message: str, first_n: int, summarize: int, node: Node, state: State
+) -> Array:
+    """TensorFlow 1's op, which shows the first elements of each tensor."""
+
+    def show(x: Array) -> str:
+        items = x.ravel()[: summarize if summarize >= 0 else None]
+        text = " ".join(item.decode(errors="backslashreplace") if x.dtype == object else str(item) for item in items)
+        return f"[{text}{'...' * (len(items) < x.size)}]"
+
+    if first_n < 0 or next(state.resource(("prints", node), itertools.count)) < first_n:
+        print(raw(message).decode(errors="backslashreplace"), *map(show, data), sep="", file=sys.stderr, flush=True)
+    return input
+
+
 @kernel("PrintV2")
 def print_v2(input: Array, output_stream: str, end: str) -> None:
-    text = (input.item() + end.encode(errors="surrogateescape")).decode(errors="backslashreplace")
+    text = (input.item() + raw(end)).decode(errors="backslashreplace")
     print(text, end="", file=sys.stdout if output_stream == "stdout" else sys.stderr, flush=True)
