@@ -1,5 +1,8 @@
 import numpy as np
+import pytest
 from oracle import cases, each_dtype, f32, i32, refused, same, sample
+
+from tfgraph.lowering import stablehlo
 
 NAN, INF = np.nan, np.inf
 ROWS = np.float32([[NAN, 1, 2], [2, NAN, 2], [NAN, NAN, NAN], [NAN, -INF, -INF], [INF, 0, INF], [-0.0, 0, -1]])
@@ -57,3 +60,22 @@ test_running = cases(
     refused("Cumsum", f32(2), 1),
     refused("Cumsum", f32(2), [0]),
 )
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        same("Cumprod", f32(2, 5), 1),
+        same("Cumprod", f32(9, 2), 0, exclusive=True, reverse=True),
+        same("Min", f32(2, 3), 1),
+        same("TopKV2", ROWS, 1),
+        same("Maximum", ROWS, ROWS[::-1]),
+        same("Abs", ROWS),
+        same("Relu6", ROWS * 4),
+    ],
+    ids=lambda case: case.op,
+)
+def test_plain_forms(case, monkeypatch):
+    """What gradients and other platforms get in place of the rules that are tuned for the CPU."""
+    monkeypatch.setattr(stablehlo, "TUNED", {})
+    case.check()

@@ -9,6 +9,7 @@ test_top_k = cases(
     same("TopKV2", i32(300).astype("float32"), 70),
     same("TopKV2", np.float32([-0.0, 0, -np.inf, -0.0, np.inf, -np.inf]), 5),
     same("TopKV2", SCORES, 1),
+    same("TopKV2", np.float32([np.nan, -np.inf]), 1),
     same("TopKV2", np.int32([-(2**31), 0, 2**31 - 1]), 3, index_type="int64"),
     same("TopKV2", f32(0, 3), 2),
     refused("TopKV2", f32(3), 4),

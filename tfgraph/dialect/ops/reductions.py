@@ -25,37 +25,38 @@ def reduction(x: Operand, /, axis: Operand, keep_dims: bool) -> Shape:
     return tuple(1 if index in over else dim for index, dim in enumerate(x.shape) if keep_dims or index not in over)
 
 
-evaluates("Sum")(lambda x, /, axis, keep_dims: widened(x).sum(_axes(axis), keepdims=keep_dims))
-evaluates("Prod")(lambda x, /, axis, keep_dims: widened(x).prod(_axes(axis), keepdims=keep_dims))
-evaluates("All")(lambda x, /, axis, keep_dims: x.all(_axes(axis), keepdims=keep_dims))
-evaluates("Any")(lambda x, /, axis, keep_dims: x.any(_axes(axis), keepdims=keep_dims))
+def _fold(ufunc: np.ufunc, x: Array, axis: Ints, **options: Any) -> Array:
+    return ufunc.reduce(widened(x), axis, **options)
 
 
-def _axes(axis: Array) -> Ints:
-    return tuple(axis.ravel().tolist())
+for name, ufunc in {"Sum": np.add, "Prod": np.multiply, "All": np.logical_and, "Any": np.logical_or}.items():
+
+    @evaluates(name)
+    def fold(x: Array, /, axis: Ints, keep_dims: bool, ufunc: np.ufunc = ufunc) -> Array:
+        return _fold(ufunc, x, axis, keepdims=keep_dims)
 
 
 @evaluates("Max")
 def maximum(x: Array, /, axis: Ints, keep_dims: bool, T: DType) -> Array:
-    return widened(x).max(axis, keepdims=keep_dims, initial=T.bounds[0])
+    return _fold(np.maximum, x, axis, keepdims=keep_dims, initial=T.bounds[0])
 
 
 @evaluates("Min")
 def minimum(x: Array, /, axis: Ints, keep_dims: bool, T: DType) -> Array:
-    return widened(x).min(axis, keepdims=keep_dims, initial=T.bounds[1])
+    return _fold(np.minimum, x, axis, keepdims=keep_dims, initial=T.bounds[1])
 
 
 @evaluates("Mean")
 def mean(x: Array, /, axis: Ints, keep_dims: bool) -> Array:
     """Integers are summed in 64 bits, and their mean is rounded towards zero."""
-    total, count = widened(x).sum(axis, keepdims=keep_dims), math.prod(x.shape[index] for index in axis)
+    total, count = _fold(np.add, x, axis, keepdims=keep_dims), math.prod(x.shape[index] for index in axis)
     return (total - np.fmod(total, count)) // count if x.dtype.kind in "iu" else total / count
 
 
 @evaluates("EuclideanNorm")
 def euclidean_norm(x: Array, /, axis: Ints, keep_dims: bool) -> Array:
     x = widened(x)
-    return np.sqrt((x * np.conj(x)).sum(axis, keepdims=keep_dims))
+    return np.sqrt(_fold(np.add, x * np.conj(x), axis, keepdims=keep_dims))
 
 
 @declare("L2Loss")

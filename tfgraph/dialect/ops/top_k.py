@@ -1,4 +1,4 @@
-"""The largest elements along the last axis. Ties go to the lower index, and NaN ranks with minus infinity."""
+"""The largest elements along the last axis. Ties go to the lower index, and NaN comes last."""
 
 import numpy as np
 
@@ -30,7 +30,7 @@ expands("TopK")(lambda x, /, k: build("TopKV2", x, k))
 @evaluates("TopKV2")
 def evaluate_top_k(x: Array, /, k: int, T: DType) -> list[Array]:
     descending = -widened(x) if T.is_float else ~x
-    indices = np.argsort(np.fmin(descending, np.inf) if T.is_float else descending, kind="stable")[..., :k]
+    indices = np.argsort(descending, kind="stable")[..., :k]
     return [np.take_along_axis(x, indices, -1), indices]
 
 

@@ -28,7 +28,7 @@ class _Term(NamedTuple):
 
 @lowers("Einsum")
 def einsum(inputs: list[Value], equation: str, result: TensorType) -> Value:
-    *subscripts, output = label_axes(equation, [x.rank for x in inputs]) or ()
+    *subscripts, output = label_axes(equation, [x.rank for x in inputs]) or []
     terms = []
     for index, (x, labels) in enumerate(zip(inputs, subscripts)):
         needed = {label for term in (*subscripts[:index], *subscripts[index + 1 :], output) for label in term}

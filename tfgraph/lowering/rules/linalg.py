@@ -137,7 +137,8 @@ def qr(x: Value, /, results: list[TensorType]) -> list[Value]:
 
     def triangulate(k: Value, r: Value, vs: Value, taus: Value) -> list[Value]:
         v, tau = _householder(_line(r, k, -1), k)
-        starts = [*[0] * (x.rank - 1), k]
+        starts: list[Value | int] = [0] * x.rank
+        starts[-1] = k
         return [
             _reflect(r, v, tau),
             hlo.dynamic_update_slice(vs, v, starts),

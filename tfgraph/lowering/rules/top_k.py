@@ -8,14 +8,9 @@ from tfgraph.dialect import DType, TensorType, dtypes
 from tfgraph.lowering import Value, hlo, lowers
 
 
-def _keys(x: Value) -> Value:
-    """XLA orders floats by their bits, so NaN and -0.0 are replaced."""
-    return hlo.where(hlo.isnan(x), -np.inf, hlo.where(x == 0, 0, x)) if x.dtype.is_float else x
-
-
 @lowers("TopKV2")
 def top_k(x: Value, /, k: int, index_type: DType) -> list[Value]:
-    _, order = hlo.sort([_keys(x), hlo.iota(x.shape, -1)], -1, lambda a, b, *_: a > b)
+    _, order = hlo.sort([x, hlo.iota(x.shape, -1)], -1, lambda a, b, *_: (a > b) | (hlo.isnan(b) & ~hlo.isnan(a)))
     return _pick(x, order[..., :k], index_type)
 
 
@@ -23,8 +18,10 @@ def top_k(x: Value, /, k: int, index_type: DType) -> list[Value]:
 def top_k_without_sorting(x: Value, /, k: int, index_type: DType) -> list[Value] | None:
     if x.dtype is not dtypes.float32 or not k or not x.size:
         return None
-    rows, shape = x.reshape((-1, x.shape[-1])), (x.size // x.shape[-1], k)
-    op = hlo.create("chlo.top_k", [TensorType(x.dtype, shape), TensorType(dtypes.int32, shape)], [_keys(rows)], k=k)
+    # This orders floats by their bits, which would part the two zeros and put a positive NaN first.
+    keys = hlo.where(hlo.isnan(x), -np.nan, hlo.where(x == 0, 0, x)).reshape((-1, x.shape[-1]))
+    shape = (keys.shape[0], k)
+    op = hlo.create("chlo.top_k", [TensorType(x.dtype, shape), TensorType(dtypes.int32, shape)], [keys], k=k)
     return _pick(x, Value(op.results[1]).reshape((*x.shape[:-1], k)), index_type)
 
 
