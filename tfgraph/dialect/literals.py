@@ -23,6 +23,9 @@ def as_array(value: Any, dtype: DType | None = None) -> Array:
         array = np.array(value, object)
     except ValueError:
         raise Error("the rows of a tensor must have equal lengths") from None
+    if array.dtype == np.float64 and array.size > 1 and not hasattr(value, "dtype") and array.max() >= 2**63:
+        exact = np.array(value, object)  # NumPy rounds a list that mixes the ranges of int64 and uint64.
+        array = exact.astype(np.uint64) if all(type(x) is int and 0 <= x < 2**64 for x in exact.flat) else array
     if array.dtype.kind in "OSUT":
         if dtype is None and all(isinstance(item, str | bytes) for item in array.flat):
             return dense.strings(value)
