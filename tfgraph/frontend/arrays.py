@@ -103,11 +103,12 @@ def clip(x: Any, low: Any = None, high: Any = None) -> Tensor:
 
 @blamed
 def pad(x: Any, widths: Any, mode: str = "constant", constant_values: Any = None) -> Tensor:
-    """`widths` has a pair (before, after) for each axis, or is one number for all."""
+    """`widths` has a pair (before, after) for each axis, or is one pair or one number for all."""
     require(mode in ("constant", "reflect", "symmetric"), f"the mode is constant, reflect or symmetric, found {mode!r}")
     x = as_tensor(x)
-    if isinstance(widths, int):
-        widths = [(widths, widths)] * compound.require_rank(x, "padding by one number")
+    widths = (widths, widths) if isinstance(widths, int) else widths
+    if isinstance(widths, list | tuple) and len(widths) == 2 and all(isinstance(width, int) for width in widths):
+        widths = [widths] * compound.require_rank(x, "padding every axis alike")
     if mode != "constant":
         return apply("MirrorPad", x, widths, mode=mode.upper())
     return apply("Pad", x, widths) if constant_values is None else apply("PadV2", x, widths, constant_values)

@@ -68,11 +68,11 @@ def _read(path: files.PathLike) -> dict[str, Tensor]:
     import safetensors
 
     try:
-        with safetensors.safe_open(path, "numpy") as file:
+        with open(path, "rb"), safetensors.safe_open(path, "numpy") as file:  # `open` gives the clearer errors.
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             metadata = file.metadata() or {}
     except OSError as error:
-        raise Error(f"cannot read {path}: {error.strerror or str(error).partition(':')[0]}") from None
+        raise Error(f"cannot read {path}: {error.strerror or error}") from None
     except (safetensors.SafetensorError, AttributeError, TypeError, ValueError) as error:
         raise Error(f"{path} is not a safetensors file that tfgraph can read: {error}") from None
     tensors = {name: from_runtime(array, dtypes.as_dtype(array.dtype)) for name, array in arrays.items()}

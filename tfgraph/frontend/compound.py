@@ -56,11 +56,12 @@ def matmul(x: Any, y: Any) -> Tensor:
     """The matrix product. As in NumPy, a vector is a row on the left and a column on the right."""
     if not isinstance(x, Tensor) or not isinstance(y, Tensor):
         x, y = as_tensors(x, y)
-    if x.ndim == 1:
-        return matmul(apply("ExpandDims", x, 0), y).squeeze(-1 if y.ndim == 1 else -2)
-    if y.ndim == 1:
+    left, right = x.ndim, y.ndim
+    if left == 1:
+        return matmul(apply("ExpandDims", x, 0), y).squeeze(-1 if right == 1 else -2)
+    if right == 1:
         return matmul(x, apply("ExpandDims", y, 1)).squeeze(-1)
-    return apply("MatMul" if x.ndim == y.ndim == 2 else "BatchMatMulV2", x, y)
+    return apply("MatMul" if left == right == 2 else "BatchMatMulV2", x, y)
 
 
 @sites.blamed

@@ -64,7 +64,7 @@ def _apply(name: str, operands: Sequence[Any], attrs: dict[str, Any]) -> tuple[N
         cells, sizes, parameters = _bind(declared, operands, attrs)
         if attrs:
             attrs = {key: value for key, value in attrs.items() if _is_given(declared, key, value)}
-        if name == "VarHandleOp" and not attrs.get("shared_name"):
+        if "shared_name" in declared.signature.attrs and not attrs.get("shared_name"):  # Each is a new resource.
             attrs["shared_name"] = f"anonymous_{next(_anonymous)}"
         if name == "Const" and "value" in attrs:
             attrs["value$tensor"] = attrs.pop("value")
@@ -119,6 +119,10 @@ def _bind(declared: OpDef, operands: Sequence[Any], attrs: dict[str, Any]) -> tu
     ports = declared.signature.operands
     if len(operands) != len(ports):
         operands = _complete(ports, operands, attrs)
+    if _takes_single_tensors(declared):
+        cells = [operand._cell for operand in operands if type(operand) is Tensor]
+        if len(cells) == len(ports):
+            return cells, [], []
     items: list[Any] = []
     sizes, parameters = [], []
     literal_ports = {}
@@ -139,6 +143,11 @@ def _bind(declared: OpDef, operands: Sequence[Any], attrs: dict[str, Any]) -> tu
         except Error as error:
             raise type(error)(f"operand '{port.name}': {error.message}", error.place) from None
     return items, sizes, parameters
+
+
+@functools.cache
+def _takes_single_tensors(declared: OpDef) -> bool:
+    return not declared.parameters and not any(port.count for port in declared.signature.operands)
 
 
 def _complete(ports: Sequence[Port], operands: Sequence[Any], attrs: dict[str, Any]) -> list[Any]:
@@ -165,7 +174,20 @@ def _dtype_for(declared: OpDef, port: Port, operands: Sequence[Any], attrs: dict
     for peer in peers:
         if isinstance(peer, Tensor):
             return peer._cell.type.dtype
+    if all(map(_is_small, peers)):
+        return _dtype_of_small(repr(peers), tuple(peers), declared, port.type)
     return _common_dtype(peers, declared.signature.attrs[port.type])
+
+
+@functools.lru_cache(maxsize=1024)
+def _dtype_of_small(spelling: str, values: tuple[Any, ...], declared: OpDef, attr: str) -> DType:
+    return _common_dtype(values, declared.signature.attrs[attr])
+
+
+def _is_small(value: Any) -> bool:
+    """Whether the value is a number or a shape, whose conversion is worth remembering."""
+    kind = type(value)
+    return kind in (int, float, bool) or (kind is tuple and len(value) <= 8 and {*map(type, value)} <= {int})
 
 
 def _common_dtype(values: Sequence[Any], attr: Attr | None = None) -> DType:
@@ -191,7 +213,7 @@ def _tensors_in(value: Any) -> list[Tensor]:
 
 def as_cell(value: Any, dtype: DType | None = None) -> Cell:
     """A tensor keeps its dtype. Anything else takes `dtype` if it fits, and lists that hold tensors are stacked."""
-    if type(value) in (int, float, bool) or (type(value) is tuple and all(type(item) is int for item in value)):
+    if _is_small(value):
         return Literal(*_small(repr(value), value, dtype))
     if isinstance(value, Tensor):
         return value._cell

@@ -8,26 +8,32 @@ from __future__ import annotations
 import threading
 import weakref
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from tfgraph.dialect import Effect
 from tfgraph.errors import Error
 from tfgraph.frontend import sites, staging
-from tfgraph.frontend.cells import Cell, Pending, Step, in_order
+from tfgraph.frontend.cells import Cell, Pending, Staged, Step, in_order
 from tfgraph.runtime.function import Plan
 
 KEPT_PROGRAMS = 256
 MAX_DEPTH = 256
 MAX_HELD_BYTES = 256 * 2**20
 
-_programs: dict[Hashable, Plan] = {}
+
+class _Program(NamedTuple):
+    plan: Plan
+    origins: list[sites.Site]
+
+
+_programs: dict[Hashable, _Program] = {}
 _cuts: set[sites.Site] = set()
 _lock = threading.Lock()
 
 
 def defer(step: Step, inputs: Sequence[Cell]) -> list[Cell]:
     """The results of an op. It runs now if it has an effect, makes a resource, or has a shape that data decide."""
-    op = Pending(step, inputs, sites.here())
+    op = Pending(step, inputs, sites.here(skip=4))
     for cell in inputs:
         cell.uses += 1
     cells = []
@@ -60,11 +66,17 @@ def _is_too_long(op: Pending) -> bool:
 
 def compute(cells: Sequence[Cell]) -> None:
     """Gives values to those of the cells that are pending, with one program."""
-    if roots := [op for cell in cells if (op := cell.pending)]:
+    if not (roots := [op for cell in cells if (op := cell.pending)]):
+        return
+    try:
         _run(roots)
+    except Error:
+        if all(len(op.results) == 1 for op in in_order(roots)):
+            raise
+        _run(roots, only=cells)  # The fault may lie in a result that is not wanted, such as the dead side of a Switch.
 
 
-def _run(roots: Sequence[Pending]) -> None:
+def _run(roots: Sequence[Pending], only: Sequence[Cell] | None = None) -> None:
     """Keeps every result that a tensor or another pending op can still ask for, so that nothing is computed twice."""
     order = in_order(roots)
     first: dict[Pending, int] = {}  # The number of each op's first result. Arguments count down from -1.
@@ -82,45 +94,51 @@ def _run(roots: Sequence[Pending]) -> None:
         wiring.append(tuple(wires))
         first[op] = len(uses)
         uses += [0] * len(op.results)
-    kept = {}
-    for op in order:
-        for number, reference in enumerate(op.results, first[op]):
-            if (found := reference()) and (found.uses > uses[number] or op in roots or _is_owned(found)):
-                kept[number] = found
-    has_effect = order[-1].step.node.op.effect is not Effect.NONE
-    key = (*wiring, tuple(kept), has_effect and order[-1].site)
-    values = [cell.value for cell in arguments]
-
-    def compiled() -> Plan:
-        stage = staging.Stage()
-        given = [stage.entry.add_argument(cell.type) for cell in arguments]
-        made: list[Any] = []
-        for op, (step, *wires) in zip(order, wiring):
-            made += stage.replay(step, [given[~wire] if wire < 0 else made[wire] for wire in wires], op.site)
-        return _remember(key, staging.plan_for(stage.snapshot([made[number] for number in kept])))
-
-    plan = _programs.get(key)
+    kept = {
+        number: found
+        for op in order
+        for number, reference in enumerate(op.results, first[op])
+        if (found := reference())
+        and (found in only if only else found.uses > uses[number] or _is_owned(found) or op in roots)
+    }
+    key = (*wiring, tuple(kept))
+    program = _programs.get(key) or _remember(key, _compile(order, wiring, list(arguments), list(kept)))
     try:
-        results = (plan or compiled())(values)
-    except Error:
-        if plan is None or has_effect:
-            raise
-        results = None
-    if results is None:  # The program may have been made from other lines, and the error must show these.
-        results = compiled()(values)
+        results = program.plan([cell.value for cell in arguments])
+    except Error as error:
+        _relocate(error, program.origins, [op.site for op in order])
+        raise
     for cell, value in zip(kept.values(), results):
-        cell.value, cell.pending = value, None
         if not cell.type.is_static:
             cell.type = cell.type._replace(shape=tuple(value.shape))
+        cell.value, cell.pending = value, None
 
 
 def _is_owned(cell: Cell) -> bool:
     return cell.owner is not None and cell.owner() is not None
 
 
-def _remember(key: Hashable, plan: Plan) -> Plan:
+def _compile(order: list[Pending], wiring: list[tuple[Any, ...]], arguments: list[Cell], kept: list[int]) -> _Program:
+    stage = staging.Stage()
+    given = [stage.entry.add_argument(cell.type) for cell in arguments]
+    made: list[Staged] = []
+    for op, (step, *wires) in zip(order, wiring):
+        made += stage.replay(step, [given[~wire] if wire < 0 else made[wire] for wire in wires], op.site)
+    return _Program(staging.plan_for(stage.snapshot([made[number] for number in kept])), [op.site for op in order])
+
+
+def _remember(key: Hashable, program: _Program) -> _Program:
     with _lock:
         if len(_programs) >= KEPT_PROGRAMS:
             del _programs[next(iter(_programs))]
-        _programs[key] = plan
-    return plan
+        _programs[key] = program
+    return program
+
+
+def _relocate(error: Error, compiled: Sequence[sites.Site], current: Sequence[sites.Site]) -> None:
+    """A cached program may have been made from other lines than those that have failed now."""
+    if where := error.place:
+        for old, new in zip(map(sites.place, compiled), current):
+            if (old.file, old.line, old.column) == (where.file, where.line, where.column):
+                error.place = sites.place(new)
+                return

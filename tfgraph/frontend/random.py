@@ -5,6 +5,8 @@ from __future__ import annotations
 import operator
 from typing import Any
 
+import numpy as np
+
 from tfgraph.dialect import build, dtypes
 from tfgraph.dialect.ops.random import GENERATOR, PHILOX
 from tfgraph.errors import Error, require
@@ -68,6 +70,7 @@ def _scaled(x: Tensor, scale: Any, offset: Any) -> Tensor:
 @blamed
 def uniform(shape: Any = (), minval: Any = 0, maxval: Any = None, dtype: Any = None) -> Tensor:
     """Numbers in [minval, maxval). For floats, which are the default, `maxval` defaults to 1."""
+    require(not isinstance(minval, str | type | np.dtype), "the second argument is 'minval'; give the dtype by name")
     dtype = _dtype(dtype, minval, maxval)
     if not dtype.is_integer:
         unit = _draw("RandomUniform", compound.vector(shape), dtype=dtype)

@@ -26,11 +26,11 @@ _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _given: contextvars.ContextVar[Place | None] = contextvars.ContextVar("site", default=None)
 
 
-def here() -> Site:
-    """The innermost call from outside tfgraph, unless `at` has named another place."""
+def here(skip: int = 1) -> Site:
+    """The innermost call from outside tfgraph, unless `at` has named another place. `skip` frames are our own."""
     if given := _given.get():
         return given
-    frame = sys._getframe(1)
+    frame = sys._getframe(skip)
     while frame.f_code.co_filename.startswith(_PACKAGE) and frame.f_back:
         frame = frame.f_back
     return frame.f_code, frame.f_lasti

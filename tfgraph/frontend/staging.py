@@ -193,7 +193,7 @@ class Stage:
         else:
             for op in in_order([cell.pending]):
                 results = [reference() for reference in op.results]
-                if not any(result in self._outside for result in results):
+                if any(result and result.pending and result not in self._outside for result in results):
                     made = self.replay(op.step, list(map(self.adopt, op.inputs)), op.site)
                     self._outside |= {result: new for result, new in zip(results, made) if result}
 

@@ -35,7 +35,7 @@ def step_for(
     op: OpDef, types: Sequence[TensorType], attrs: Mapping[str, Any], sizes: Sequence[int], known: Mapping[int, Array]
 ) -> Step:
     """`sizes` are the lengths of the list operands, and `known` the values of the parameter operands."""
-    form = (op, *types, *sizes, *[(name, _frozen(value)) for name, value in attrs.items()])
+    form = (op, *types, *sizes, *attrs, *map(_frozen, attrs.values()))
     key = _key(form, known) if known else form
     if (step := _recent.get(key)) is None:
         step = _infer(*settle(op, types, attrs, sizes), types, known)
@@ -64,6 +64,8 @@ def _key(form: tuple[Any, ...], values: Mapping[int, Array]) -> Hashable:
 
 def _frozen(value: Any) -> Hashable:
     """A key that tells apart what Python calls equal, such as 1, 1.0 and True, or the two zeros."""
+    if type(value) in (bool, int, str):
+        return type(value), value
     if isinstance(value, np.ndarray):
         return value.dtype, value.shape, tuple(value.flat) if value.dtype.kind == "O" else value.tobytes()
     if isinstance(value, list | tuple):

@@ -182,6 +182,12 @@ class Tensor:
     __ne__: Any = _operators("NotEqual")[0]
     __hash__ = object.__hash__
 
+    def __divmod__(self, other: Any) -> tuple[Tensor, Tensor]:
+        return self // other, self % other
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self.item(), digits)
+
     def __neg__(self) -> Tensor:
         return dispatch.apply("Neg", self)
 

@@ -104,6 +104,19 @@ def test_effects_run_at_once_and_in_order():
         tg.ops.Assert(before < 0, ["negative"])
 
 
+def test_resources_without_names_are_distinct():
+    first, second = (tg.ops.MutableHashTableV2(key_dtype="string", value_dtype="int32") for _ in range(2))
+    tg.ops.LookupTableInsertV2(first, ["a"], [1])
+    assert [tg.ops.LookupTableSizeV2(table).item() for table in (first, second)] == [1, 0]
+
+
+def test_only_the_dead_side_of_a_switch_fails():
+    live, dead = tg.op("Switch", 2.0, False)
+    assert live.item() == 2
+    with pytest.raises(tg.Error, match="dead"):
+        dead.item()
+
+
 def test_threads_share_pending_work():
     def work(shared):
         return (shared * 2).sum().item()

@@ -38,7 +38,7 @@ def test_signatures():
     )
     assert dir(tg.ops) == sorted(OPS)
     for name in dir(tg.ops):
-        if inspect.isfunction(theirs := getattr(tf.raw_ops, name, None)):
+        if inspect.isfunction(theirs := getattr(tf.raw_ops, name, None)) and not OPS[name].own_signature:
             own = set(inspect.signature(getattr(tg.ops, name)).parameters)
             assert {word.removesuffix("_") for word in inspect.signature(theirs).parameters} == own, name
 
@@ -136,6 +136,13 @@ def test_a_trace_can_seed():
 
     traced = tg.trace(seeded)
     assert traced().tolist() == traced().tolist() == seeded().tolist()
+
+
+def test_an_op_with_its_own_seed_differs_between_calls():
+    first = tg.ops.RandomUniform([2], dtype="float32", seed=7, seed2=8)
+    second = tg.ops.RandomUniform([2], dtype="float32", seed=7, seed2=8)
+    expected = [tf.raw_ops.RandomUniform(shape=[2], dtype="float32", seed=7, seed2=8).numpy() for _ in range(2)]
+    np.testing.assert_array_equal([first, second], expected)
 
 
 def test_new_draws_compile_nothing():

@@ -42,6 +42,8 @@ def test_conversions():
     assert tg.tensor([], "int32", shape=[0, 20, 30]).shape == (0, 20, 30)
     assert tg.tensor([[tg.tensor(1.0), 2], [3, 4]]).tolist() == [[1, 2], [3, 4]]
     assert (tg.tensor(2**53 + 1) + 2).item() == 2**53 + 3
+    assert tg.tensor([2**63 + 1, 1]).tolist() == [2**63 + 1, 1]
+    assert (round(tg.tensor(2.75), 1), [x.item() for x in divmod(tg.tensor(-7), 2)]) == (2.8, [-4, 1])
     assert (tg.tensor(1.0) * 2**70).item() == 2**70
     assert (tg.tensor(0.1, "float64") * 3).item() == 0.1 * 3
     assert (tg.tensor(["a", b"\xff"]) + "z")[::-1].tolist() == [b"\xffz", b"az"]
@@ -76,7 +78,7 @@ def test_printing():
         lambda m, x: m.tanh(x) + m.exp(x) + m.log(m.square(x)) + m.sqrt(m.abs(x)) + m.sin(x) + m.cos(x) + m.expm1(x),
         lambda m, x: m.floor(x) + m.ceil(x) * m.round(x * 4) + m.sign(x),
         lambda m, x: m.pad(x[0], [(1, 1), (2, 0)]) + m.pad(x[0], [(2, 0), (1, 1)], "reflect"),
-        lambda m, x: m.pad(x, 1, constant_values=5),
+        lambda m, x: m.pad(x, 1, constant_values=5) + m.pad(x, (2, 0)),
         lambda m, x: m.concatenate([x, m.ones_like(x), m.zeros_like(x)], -1),
         lambda m, x: m.stack(m.split(x, 2, 2), 1) + m.split(x, [1, 3], -1)[1][:, None],
         lambda m, x: m.einsum("bij, kj -> bik", x, x[0]) + m.broadcast_to(x[0, 0, 0], [3, 3]),
