@@ -1,7 +1,8 @@
 """Turns variables into SSA values, so that the ops between their reads and assignments can be one device function.
 
 A variable that is never assigned becomes a weight. Any other is read once at the start of a function, carried through
-its loops and branches, and assigned once at its end. One whose handle is put to any other use stays with the host.
+its loops and branches, and assigned once at its end. A local one vanishes altogether. One whose handle is put
+to any other use stays with the host.
 """
 
 from collections import defaultdict
@@ -15,37 +16,44 @@ from tfgraph.dialect.op import WHILE, blocks, name_of, node_of, producer, termin
 from tfgraph.dialect.program import Program
 from tfgraph.dialect.structure import body_of
 from tfgraph.dialect.types import TensorType, type_of
-from tfgraph.passes.driver import each_function
+from tfgraph.passes.driver import each_function, rewrite_program
 
-HANDLE, READ, ASSIGN, IS_INITIALIZED = (
-    "tfg.VarHandleOp",
-    "tfg.ReadVariableOp",
-    "tfg.AssignVariableOp",
-    "tfg.VarIsInitializedOp",
-)
+HANDLE, LOCAL = "tfg.VarHandleOp", "tfg.LocalVariable"
+READ, ASSIGN, IS_INITIALIZED = "tfg.ReadVariableOp", "tfg.AssignVariableOp", "tfg.VarIsInitializedOp"
+
+Variable = str | ir.Value  # A shared name, or the handle of a local variable.
+Values = dict[Variable, ir.Value]
 
 
 def promote_variables(program: Program) -> None:
     """Expects a program without calls."""
     with program.editing():
         users = [_users(function) for function in program.functions().values()]
-        for name in program.globals.keys() & {name for found in users for name in found}:
+        for name in [name for name in program.globals if any(name in found for found in users)]:
             _freeze(program, name, [op for found in users for op in found.get(name, ())])
+    rewrite_program(program, _rotate)
     each_function(program, lambda function: _Promotion(function).run())
 
 
-def _users(function: ir.OpView) -> dict[str, list[ir.OpView]]:
-    users = defaultdict(list)
-    for op in walk(body_of(function)):
-        if name_of(op) == HANDLE:
-            users[_handle(op.result).values["shared_name"]] += [use.owner for use in op.result.uses]
-    return users
+def _variable(handle: ir.Value) -> Variable | None:
+    op = producer(handle)
+    if op is None or name_of(op) not in (HANDLE, LOCAL):
+        return None
+    return handle if name_of(op) == LOCAL else _node(handle).values["shared_name"]
 
 
-def _handle(value: ir.Value) -> Node:
-    node = node_of(value.owner)
+def _node(handle: ir.Value) -> Node:
+    node = node_of(handle.owner)
     assert node
     return node
+
+
+def _users(function: ir.OpView) -> dict[Variable, list[ir.OpView]]:
+    users = defaultdict(list)
+    for op in walk(body_of(function)):
+        if name_of(op) in (HANDLE, LOCAL) and (variable := _variable(op.result)) is not None:
+            users[variable] += [use.owner for use in op.result.uses]
+    return users
 
 
 def _freeze(program: Program, name: str, users: list[ir.OpView]) -> None:
@@ -64,83 +72,100 @@ def _freeze(program: Program, name: str, users: list[ir.OpView]) -> None:
             structure.replace(op, [new.ir])
 
 
+def _is_access(op: ir.OpView) -> bool:
+    """Whether the op reads or assigns a variable, rather than, say, storing its handle in another one."""
+    return name_of(op) == READ or (name_of(op) == ASSIGN and type_of(op.operands[1]).dtype is not dtypes.resource)
+
+
 class _Promotion:
     def __init__(self, function: ir.OpView) -> None:
         self.body = body_of(function)
-        self.handles = {
-            name: _handle(users[0].operands[0])
-            for name, users in _users(function).items()
-            if users and all(name_of(op) in (READ, ASSIGN) for op in users)
+        promoted = {variable: ops for variable, ops in _users(function).items() if all(map(_is_access, ops))}
+        self.locals = [variable for variable in promoted if not isinstance(variable, str)]
+        self.shared = {
+            name: _node(ops[0].operands[0]) for name, ops in promoted.items() if isinstance(name, str) and ops
         }
-        self.first_values: dict[str, ir.Value] = {}
+        self.types = {variable: type_of(variable.owner.operands[0]) for variable in self.locals}
+        self.types |= {
+            name: TensorType(node.values["dtype"], node.values["shape"]) for name, node in self.shared.items()
+        }
+        self.first_values: Values = {}
 
     def run(self) -> None:
-        if not self.handles:
+        if not self.types:
             return
-        assigned: dict[str, ir.Value] = {}
+        assigned: Values = {}
         self.block(self.body, assigned)
         with ir.InsertionPoint(terminator(self.body)):
-            for name, value in assigned.items():
-                build("AssignVariableOp", self.handle(name), Symbol(value))
+            for variable, value in assigned.items():
+                if isinstance(variable, str):
+                    with value.location:
+                        build("AssignVariableOp", self.handle(variable), Symbol(value))
+        for handle in self.locals:
+            handle.owner.erase()
 
     def handle(self, name: str) -> Symbol:
-        return Symbol(builder.create(self.handles[name], [])[0])
+        return Symbol(builder.create(self.shared[name], [])[0])
 
-    def type(self, name: str) -> TensorType:
-        return TensorType(self.handles[name].values["dtype"], self.handles[name].values["shape"])
-
-    def variable(self, op: ir.OpView) -> str | None:
-        """The promoted variable that `op` reads or assigns."""
-        if (
-            name_of(op) not in (READ, ASSIGN)
-            or (source := producer(op.operands[0])) is None
-            or name_of(source) != HANDLE
-        ):
+    def accessed(self, op: ir.OpView) -> Variable | None:
+        """The promoted variable that `op` creates, reads or assigns."""
+        if name_of(op) not in (LOCAL, READ, ASSIGN):
             return None
-        name = _handle(source.result).values["shared_name"]
-        return name if name in self.handles else None
+        variable = _variable(op.result if name_of(op) == LOCAL else op.operands[0])
+        return variable if variable in self.types else None
 
-    def current(self, name: str, assigned: dict[str, ir.Value], location: ir.Location) -> ir.Value:
-        if name not in assigned and name not in self.first_values:
+    def current(self, variable: Variable, assigned: Values, location: ir.Location) -> ir.Value:
+        if variable in assigned:
+            return assigned[variable]
+        if variable not in self.first_values:
             with ir.InsertionPoint.at_block_begin(self.body), location:
-                self.first_values[name] = build("ReadVariableOp", self.handle(name), dtype=self.type(name).dtype).ir
-        return assigned[name] if name in assigned else self.first_values[name]
+                first = build("ReadVariableOp", self.handle(variable), dtype=self.types[variable].dtype)
+            self.first_values[variable] = first.ir
+        return self.first_values[variable]
 
-    def block(self, block: ir.Block, assigned: dict[str, ir.Value]) -> None:
+    def block(self, block: ir.Block, assigned: Values) -> None:
         for op in list(block.operations):
             if len(op.regions):
                 self.control(op, assigned)
-            elif (name := self.variable(op)) is not None:
+            elif (variable := self.accessed(op)) is None:
+                continue
+            elif name_of(op) == READ:
+                structure.replace(op, [self.current(variable, assigned, op.location)])
+            else:
+                assigned[variable] = op.operands[len(op.operands) - 1]
                 if name_of(op) == ASSIGN:
-                    assigned[name] = op.operands[1]
-                structure.replace(op, [self.current(name, assigned, op.location)] if name_of(op) == READ else [])
+                    op.erase()
 
-    def control(self, op: ir.OpView, assigned: dict[str, ir.Value]) -> None:
-        if name_of(op) == WHILE and self.written(blocks(op)[:1]):
-            op = _rotate(op)
-        names, is_loop = self.written(blocks(op)), name_of(op) == WHILE
-        types = [self.type(name).to_mlir() for name in names]
+    def control(self, op: ir.OpView, assigned: Values) -> None:
+        is_loop = name_of(op) == WHILE
+        written = self.written(blocks(op))
+        types = [self.types[variable].to_mlir() for variable in written]
         for index, block in enumerate(blocks(op)):
             inside = dict(assigned)
             if is_loop:
-                inside |= {name: block.add_argument(type, op.location) for name, type in zip(names, types)}
+                inside |= {variable: block.add_argument(type, op.location) for variable, type in zip(written, types)}
             self.block(block, inside)
-            if names and (index or not is_loop):
-                carried = [self.current(name, inside, op.location) for name in names]
+            if written and (index or not is_loop):
+                carried = [self.current(variable, inside, op.location) for variable in written]
                 structure.set_yield(block, [*terminator(block).operands, *carried])
-        if names:
-            initial = [self.current(name, assigned, op.location) for name in names] if is_loop else []
+        if written:
+            initial = [self.current(variable, assigned, op.location) for variable in written] if is_loop else []
             new = list(structure.recreate(op, [*op.operands, *initial], [r.type for r in op.results] + types).results)
-            assigned.update(zip(names, new[-len(names) :]))
-            structure.replace(op, new[: -len(names)])
+            assigned.update(zip(written, new[-len(written) :]))
+            structure.replace(op, new[: -len(written)])
 
-    def written(self, regions: list[ir.Block]) -> list[str]:
-        names = (self.variable(op) for block in regions for op in walk(block) if name_of(op) == ASSIGN)
-        return [name for name in dict.fromkeys(names) if name is not None]
+    def written(self, regions: list[ir.Block]) -> list[Variable]:
+        """The variables from outside that the regions assign."""
+        ops = [op for block in regions for op in walk(block)]
+        own = {op.result for op in ops if name_of(op) == LOCAL}
+        variables = dict.fromkeys(self.accessed(op) for op in ops if name_of(op) == ASSIGN)
+        return [variable for variable in variables if variable is not None and variable not in own]
 
 
-def _rotate(loop: ir.OpView) -> ir.OpView:
+def _rotate(loop: ir.OpView) -> bool:
     """A condition cannot yield state, so one that assigns moves to the end of the body, and to before the loop."""
+    if name_of(loop) != WHILE or all(name_of(op) != ASSIGN for op in walk(blocks(loop)[0])):
+        return False
     condition, body = blocks(loop)
     predicate = terminator(condition).operands[0].type
     after = list(terminator(body).operands)
@@ -155,4 +180,4 @@ def _rotate(loop: ir.OpView) -> ir.OpView:
         op.erase()
     new = structure.recreate(loop, initial, [*(result.type for result in loop.results), predicate])
     structure.replace(loop, list(new.results)[:-1])
-    return new
+    return True

@@ -3,17 +3,28 @@
 Its state is a key and the number of draws so far. Draw `n` takes its numbers from the Philox counter (0, n) onwards.
 """
 
+import contextlib
 import secrets
 import threading
+from typing import Any
 
 import numpy as np
+from jaxlib.mlir import ir
 
 from tfgraph.dialect import Array
+from tfgraph.dialect.op import node_of, walk
 from tfgraph.dialect.ops.random import GENERATOR
+from tfgraph.dialect.structure import body_of
 from tfgraph.runtime.state import Variable
 
 VARIABLE = Variable(GENERATOR, stays_on_host=True)  # Sessions on any device share it.
-LOCK = threading.RLock()  # A function that draws holds it from reading the variable until assigning it.
+LOCK = threading.RLock()
+
+
+def lock_for(function: ir.OpView) -> contextlib.AbstractContextManager[Any]:
+    """What a call must hold, so that no other thread draws between its reading the variable and its assigning it."""
+    nodes = filter(None, map(node_of, walk(body_of(function))))
+    return LOCK if any(node.values.get("shared_name") == GENERATOR for node in nodes) else contextlib.nullcontext()
 
 
 def seed(key: int) -> None:

@@ -1,7 +1,26 @@
-"""Variables. Every other op on them expands to these reads and assignments."""
+"""Variables. Every op on them expands to reads and assignments, which `--tfg-promote-variables` then removes."""
 
-from tfgraph.dialect import DType, Effect, Operand, Shape, Symbol, TensorType, build, declare, dtypes, expands, shapes
-from tfgraph.errors import require
+from typing import Any
+
+from tfgraph.dialect import (
+    OPS,
+    Array,
+    DType,
+    Effect,
+    Node,
+    Operand,
+    Shape,
+    Symbol,
+    TensorType,
+    build,
+    declare,
+    dtypes,
+    evaluates,
+    expands,
+    shapes,
+    simplifies,
+)
+from tfgraph.errors import Error, require
 
 
 def held(resource: Operand, dtype: DType) -> TensorType:
@@ -11,9 +30,43 @@ def held(resource: Operand, dtype: DType) -> TensorType:
     return content
 
 
+def value_of(resource: Symbol, dtype: DType) -> Symbol:
+    return build("ReadVariableOp", resource, dtype=dtype)
+
+
+def store(resource: Symbol, value: Symbol) -> list[Symbol]:
+    return build("AssignVariableOp", resource, value)
+
+
+def shaped_like(value: Symbol, model: Symbol, message: str) -> Symbol:
+    """Keeps an update from broadcasting. Inference does that where it knows the shapes; this waits until they are."""
+    return build("EnsureShapeOf", value, model, message=message)
+
+
+@declare("EnsureShapeOf", signature="(input: T, model: U, *, T: type, U: type, message: str) -> {'output': T}")
+def ensure_shape_of(x: Operand, model: Operand, /, message: str) -> Shape:
+    return shapes.same([model.shape, x.shape], message)
+
+
+@evaluates("EnsureShapeOf")
+def unchanged(x: Array, /) -> Array:
+    return x
+
+
+@simplifies("EnsureShapeOf")
+def known_to_match(x: Symbol, model: Symbol, /) -> Symbol | None:
+    return x if x.type.is_static and x.shape == model.shape else None
+
+
 @declare("VarHandleOp", ignores="container debug_name allowed_devices")
 def handle(dtype: DType, shape: Shape) -> TensorType:
     return TensorType(dtypes.resource, (), TensorType(dtype, shape))
+
+
+@declare("LocalVariable", signature="(value: T, *, T: type) -> {'resource': resource}", effect=Effect.WRITE)
+def local(value: Operand) -> TensorType:
+    """A new variable, which has no name and lives as long as its handle."""
+    return TensorType(dtypes.resource, (), value.type)
 
 
 @declare("ReadVariableOp", effect=Effect.READ, kind="storage")
@@ -27,16 +80,122 @@ def assign(resource: Operand, value: Operand) -> None:
     shapes.same([held(resource, value.dtype).shape, value.shape], "the shapes of the variable and of the value")
 
 
-@expands("AssignAddVariableOp")
-def assign_add(resource: Symbol, value: Symbol) -> list[Symbol]:
-    return build("AssignVariableOp", resource, build("ReadVariableOp", resource, dtype=value.dtype) + value)
-
-
-@expands("AssignSubVariableOp")
-def assign_sub(resource: Symbol, value: Symbol) -> list[Symbol]:
-    return build("AssignVariableOp", resource, build("ReadVariableOp", resource, dtype=value.dtype) - value)
+@expands("AssignAddVariableOp", "AssignSubVariableOp")
+def accumulate(resource: Symbol, value: Symbol, node: Node) -> list[Symbol]:
+    old = value_of(resource, value.dtype)
+    value = shaped_like(value, old, "the shapes of the variable and of the value")
+    return store(resource, old + value if node.name == "AssignAddVariableOp" else old - value)
 
 
 @declare("VarIsInitializedOp", effect=Effect.READ)
 def is_initialized() -> Shape:
     return ()
+
+
+@declare("DisableCopyOnRead")
+def hint() -> None:
+    pass
+
+
+@expands("DisableCopyOnRead")
+def drop_hint() -> list[Symbol]:
+    return []
+
+
+@declare("VariableShape", effect=Effect.READ)
+def shape_of(resource: Operand, /, out_type: DType) -> Operand | Shape:
+    content = resource.type.content
+    return (None,) if content is None or content.shape is None else Operand.vector(content.shape, out_type)
+
+
+@expands("VariableShape")
+def expand_shape(resource: Symbol, /, out_type: DType) -> Symbol | None:
+    """Where the handle does not say what it holds, a kernel looks."""
+    content = resource.type.content
+    return content and build("Shape", value_of(resource, content.dtype), out_type=out_type)
+
+
+@declare("ResourceCountUpTo", effect=Effect.WRITE)
+def count_up_to(resource: Operand, T: DType) -> Shape:
+    return shapes.same([held(resource, T).shape, ()], "the shapes of the variable and of a scalar")
+
+
+@expands("ResourceCountUpTo")
+def expand_count_up_to(resource: Symbol, limit: int, T: DType) -> Symbol:
+    count = value_of(resource, T)
+    build("Check", count < limit, message=f"the count has reached its limit of {limit}")
+    store(resource, count + 1)
+    return count
+
+
+@declare("ResourceGather", "ResourceGatherNd", effect=Effect.READ, ignores="validate_indices")
+def gather(resource: Operand, indices: Operand, dtype: DType, batch_dims: int | None = None) -> Shape:
+    params = Operand(held(resource, dtype))
+    name, attrs = (
+        ("GatherNd", {}) if batch_dims is None else ("GatherV2", {"axis": batch_dims, "batch_dims": batch_dims})
+    )
+    if (batch_dims or 0) < 0:
+        raise Error(f"'batch_dims' must not be negative, found {batch_dims}")
+    return Node(OPS[name], [dtype, indices.dtype], attrs).infer([params, indices])[0].shape
+
+
+@expands("ResourceGather")
+def expand_gather(resource: Symbol, indices: Symbol, dtype: DType, batch_dims: int) -> Symbol:
+    return build("GatherV2", value_of(resource, dtype), indices, batch_dims, batch_dims=batch_dims)
+
+
+@expands("ResourceGatherNd")
+def expand_gather_nd(resource: Symbol, indices: Symbol, dtype: DType) -> Symbol:
+    return build("GatherNd", value_of(resource, dtype), indices)
+
+
+_SCATTERS = ("Add", "Sub", "Min", "Max", "Update")
+
+
+@declare(*(f"ResourceScatter{kind}" for kind in _SCATTERS), effect=Effect.WRITE)
+@declare(*(f"ResourceScatterNd{kind}" for kind in _SCATTERS), effect=Effect.WRITE, ignores="use_locking")
+def scatter(resource: Operand, /, updates: Operand) -> None:
+    held(resource, updates.dtype)
+
+
+@expands(*(f"ResourceScatter{kind}" for kind in _SCATTERS))
+def expand_scatter(resource: Symbol, indices: Symbol, updates: Symbol, node: Node) -> list[Symbol]:
+    old = value_of(resource, updates.dtype)
+    shape = build("ConcatV2", [build("Shape", indices), build("Slice", build("Shape", old), [1], [-1])], 0)
+    is_scalar = build("Equal", build("Rank", updates), 0)
+    size = build("Prod", shape, 0)
+    fits = build(
+        "LogicalAnd",
+        build("Equal", build("Rank", updates), build("Size", shape)),
+        build("Equal", build("Size", updates), size),
+    )
+    build(
+        "Check", build("LogicalOr", is_scalar, fits), message="'updates' must be a scalar, or have a row for each index"
+    )
+    rows = build("BroadcastTo", updates, shape)
+    return store(resource, scattered(node.name.removeprefix("ResourceScatter"), old, indices, rows))
+
+
+def scattered(kind: str, tensor: Symbol, indices: Symbol, rows: Symbol) -> Symbol:
+    return build(f"TensorScatter{kind}", tensor, build("ExpandDims", indices, -1), rows)
+
+
+@expands(*(f"ResourceScatterNd{kind}" for kind in _SCATTERS))
+def expand_scatter_nd(
+    ref: Symbol, indices: Symbol, updates: Symbol, bad_indices_policy: str, node: Node
+) -> list[Symbol]:
+    name = node.name.replace("ResourceScatterNd", "TensorScatter")
+    return store(
+        ref, build(name, value_of(ref, updates.dtype), indices, updates, bad_indices_policy=bad_indices_policy)
+    )
+
+
+@declare("ResourceStridedSliceAssign", effect=Effect.WRITE)
+def strided_slice_assign(ref: Operand, value: Operand) -> None:
+    held(ref, value.dtype)
+
+
+@expands("ResourceStridedSliceAssign")
+def expand_strided_slice_assign(ref: Symbol, /, *operands: Symbol, value: Symbol, node: Node) -> list[Symbol]:
+    masks: dict[str, Any] = {name: mask for name, mask in node.attrs.items() if name.endswith("_mask")}
+    return store(ref, build("TensorStridedSliceUpdate", value_of(ref, value.dtype), *operands, **masks))

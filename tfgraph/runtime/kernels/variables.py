@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tfgraph.dialect import DType
+from tfgraph.dialect import Array, DType
 from tfgraph.dialect.ops.random import GENERATOR
 from tfgraph.errors import Error, require
 from tfgraph.runtime import generator
@@ -18,6 +18,12 @@ def _variable(resource: Any) -> Variable:
     return resource
 
 
+def _value(resource: Any) -> Any:
+    value = _variable(resource).value
+    require(value is not None, f"the variable '{resource.name}' has no value: it was neither restored nor assigned")
+    return value
+
+
 @kernel("VarHandleOp")
 def handle(shared_name: str, state: State) -> Variable:
     if shared_name == GENERATOR:
@@ -28,13 +34,22 @@ def handle(shared_name: str, state: State) -> Variable:
     return state.resource(("variable", shared_name), lambda: Variable(shared_name, first))
 
 
+@kernel("LocalVariable")
+def local(value: Any) -> Variable:
+    return Variable("local", value)
+
+
 @kernel("ReadVariableOp")
 def read(resource: Variable, dtype: DType) -> Any:
-    value = _variable(resource).value
-    require(value is not None, f"the variable '{resource.name}' has no value: it was neither restored nor assigned")
-    if value.dtype != dtype.numpy:
-        raise Error(f"the variable '{resource.name}' holds {value.dtype}, not {dtype}")
+    value = _value(resource)
+    if (found := getattr(value, "dtype", np.dtype(object))) != dtype.numpy:
+        raise Error(f"the variable '{resource.name}' holds {found}, not {dtype}")
     return value
+
+
+@kernel("VariableShape")
+def shape(resource: Variable, /) -> Array:
+    return np.array(_value(resource).shape)
 
 
 @kernel("AssignVariableOp")

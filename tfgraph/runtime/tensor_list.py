@@ -1,0 +1,84 @@
+"""A tensor list on the host. It is persistent, so that each change costs about the same however long the list is."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from rpds import HashTrieMap
+
+from tfgraph.dialect import Array, DType, Shape, TensorType, dtypes, shapes
+from tfgraph.errors import Error, also, require
+from tfgraph.runtime.state import Handle
+
+
+@dataclass(frozen=True)
+class ArrayRules:
+    """The attributes of a TensorArray. Every array also allows only one write to an element, before any read."""
+
+    dynamic_size: bool
+    clear_after_read: bool
+    identical_element_shapes: bool
+
+
+@dataclass(frozen=True, eq=False)
+class TensorList(Handle):
+    """
+    element_dtype: None for an optional, whose components may differ.
+    items: the elements that have been written, by index.
+    capacity: the greatest length, unless it is negative.
+    claims: the last access to each element of a TensorArray.
+    """
+
+    element_dtype: DType | None
+    element_shape: Shape = None
+    length: int = 0
+    items: HashTrieMap[int, Any] = field(default_factory=HashTrieMap)
+    capacity: int = -1
+    rules: ArrayRules | None = None
+    claims: HashTrieMap[int, str] = field(default_factory=HashTrieMap)
+
+    def holding(self, dtype: DType) -> TensorList:
+        if self.element_dtype is not dtype:
+            raise Error(f"the list holds {self.element_dtype or 'an optional'}, not {dtype}")
+        return self
+
+    def position(self, index: int) -> int:
+        if not 0 <= index < self.length:
+            raise also(IndexError)(f"index {index} is out of range for a list of {self.length} elements")
+        return index
+
+    def written(self, pairs: Iterable[tuple[int, Any]]) -> TensorList:
+        """The list with these elements, and long enough for them."""
+        items, length, shape = self.items, self.length, self.element_shape
+        for index, item in pairs:
+            if index < 0:
+                self.position(index)
+            if item.shape != shape and not shapes.compatible(item.shape, shape):
+                raise Error(f"the list's elements have shape {shapes.show(shape)}, found {shapes.show(item.shape)}")
+            shape = item.shape if self.rules and self.rules.identical_element_shapes else shape
+            items, length = items.insert(index, item), max(length, index + 1)
+        require(not 0 <= self.capacity < length, f"the list is full: it may have {self.capacity} elements")
+        return replace(self, items=items, length=length, element_shape=shape)
+
+    def common_shape(self, hint: Shape, items: Sequence[Any]) -> Shape:
+        found = [item.shape for item in items if item is not None]
+        return shapes.same([self.element_shape, hint, *found], "the shapes of the list's elements")
+
+    def zeros(self, shape: Shape) -> Any:
+        """What an element that was never written reads as."""
+        assert self.element_dtype
+        type = TensorType(self.element_dtype, shape)
+        require(type.is_static, f"no element has been written, and their shape {shapes.show(shape)} is not fully known")
+        type.check_size()
+        if type.dtype is dtypes.variant:
+            return TensorList(None)
+        return np.full(type.dims, b"" if type.dtype is dtypes.string else 0, type.dtype.numpy)
+
+    def stacked(self, indices: Sequence[int], hint: Shape) -> Array:
+        items = [self.items.get(self.position(index)) for index in indices]
+        zeros = self.zeros(self.common_shape(hint, items))
+        TensorType(dtypes.as_dtype(zeros.dtype), (len(items), *zeros.shape)).check_size()
+        return np.stack([zeros if item is None else item for item in items]) if items else zeros[None][:0]
