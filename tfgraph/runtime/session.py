@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from tfgraph.dialect.op import effect_of
 from tfgraph.dialect.program import INITIALIZER, Program
 from tfgraph.dialect.structure import body_of
 from tfgraph.passes import pipelines
+from tfgraph.runtime import generator
 from tfgraph.runtime.devices import Device, HostCpu, find_device
 from tfgraph.runtime.function import Function, Plan
 from tfgraph.runtime.state import State
@@ -43,16 +45,19 @@ class Session:
             if INITIALIZER in function.attributes:
                 self.function(name)([])
 
-    def function(self, name: str = "main") -> Plan:
-        """Calls run side by side, unless the function changes state."""
+    def function(self, name: str = "main", expected: Sequence[TensorType] | None = None) -> Plan:
+        """Calls run side by side, unless the function changes state. For `expected` arguments, it is compiled now."""
         function = self.specializing(self.program, name, self.device)
+        if expected is not None:
+            function.prepare(expected)
         with self.compiling, self.program.editing():
             ops = list(body_of(self.program.function(name)).operations)[:-1]
             if all(effect_of(op) is not Effect.WRITE for op in ops):
                 return function
+            drawing = generator.lock_for(self.program.function(name))
 
         def exclusively(arguments: Any) -> list[Any]:
-            with self._writing:
+            with self._writing, drawing:
                 return function(arguments)
 
         return exclusively

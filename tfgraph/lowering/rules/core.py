@@ -11,7 +11,7 @@ def const(value: Array) -> Value:
 
 
 @lowers("Identity", "IdentityN", "Snapshot", "StopGradient", "PreventGradient")
-@lowers("EnsureShape", "PlaceholderWithDefault", "Retype")
+@lowers("EnsureShape", "EnsureShapeOf", "PlaceholderWithDefault", "Retype")
 def identity(x: Value, /) -> Value:
     return x
 
