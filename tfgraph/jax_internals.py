@@ -4,18 +4,13 @@
 """
 
 import functools
-import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-
-# As `jax` does, and before jaxlib reads it: each new client would announce itself on stderr.
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "1")
-
 from jaxlib import _jax, xla_client
 from jaxlib.mlir import ir
-from jaxlib.mlir._mlir_libs import _chlo, _jax_mlir_ext, _mlir, _stablehlo
+from jaxlib.mlir._mlir_libs import _chlo, _jax_mlir_ext, _mlir, _sdy, _stablehlo
 
 # For each op they wrap, the bindings try to import a module named after its dialect, and remember only success.
 _mlir.globals.append_dialect_search_prefix("tfgraph.dialect")
@@ -33,6 +28,13 @@ def register_dialects(context: ir.Context) -> None:
     context.get_dialect_descriptor("func")
     _stablehlo.register_dialect(context)
     _chlo.register_dialect(context)
+
+
+def parse_stablehlo(code: bytes, context: Any) -> ir.Module:
+    _sdy.register_dialect(context)
+    if b"StableHLO_v" in code[:32]:  # The producer that a portable artifact names after its magic number.
+        return _jax.mlir.deserialize_portable_artifact(code, context)
+    return ir.Module.parse(code, context)
 
 
 def _options(device: Any, overrides: dict[str, Any]) -> Any:
