@@ -107,6 +107,22 @@ func.func @loop(%x: !int, %n: !int) -> !int {
 
 // -----
 
+!bool = tensor<i1>
+func.func @exit_from_the_body(%x: !bool) -> !bool {
+  %first = "tfg.Enter"(%x) {frame_name = "loop"} : (!bool) -> !bool
+  %previous = "tfg.Previous"() {dtype = i1} : () -> !bool
+  %p, %index = "tfg.Merge"(%first, %previous) : (!bool, !bool) -> (!bool, tensor<i32>)
+  %more = "tfg.LoopCond"(%p) : (!bool) -> !bool
+  %s:2 = "tfg.Switch"(%p, %more) : (!bool, !bool) -> (!bool, !bool)
+  %t:2 = "tfg.Switch"(%s#1, %more) : (!bool, !bool) -> (!bool, !bool)
+  "tfg.BackEdge"(%t#1, %previous) : (!bool, !bool) -> ()
+  // expected-error @+1 {{an Exit must follow the false side of its loop's Switch}}
+  %y = "tfg.Exit"(%t#0) : (!bool) -> !bool
+  return %y : !bool
+}
+
+// -----
+
 func.func @exit_without_enter(%x: tensor<f32>) -> tensor<f32> {
   // expected-error @+1 {{there is no loop to leave}}
   %y = "tfg.Exit"(%x) : (tensor<f32>) -> tensor<f32>

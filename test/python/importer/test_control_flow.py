@@ -209,3 +209,18 @@ def test_random_nesting_in_any_node_order(tmp_path, seed):
     y = random_program(random.Random(seed), [x], [p, q], 3)
     feeds = [*both(p, {q: True, x: 2}), *both(p, {q: False, x: -3})]
     compare(tmp_path, y, *feeds, shuffle=np.random.default_rng(seed) if seed % 2 else None)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TFGRAPH_FUZZ_EXAMPLES", 200)) // 50))
+def test_random_gradients_of_branches(tmp_path, seed):
+    choose, (p, q, x) = random.Random(seed), scalars(tf.bool, tf.bool, tf.float32)
+
+    def expression(a, depth):
+        if not depth:
+            return a * choose.choice([a, x, 0.5]) + 0.25
+        b = expression(a, depth - 1)
+        return v1.cond(choose.choice([p, q, b < a]), lambda: expression(b, depth - 1) * a, lambda: expression(a, 0) - b)
+
+    y = expression(x, 3)
+    feeds = [*both(p, {q: True, x: 0.5}), *both(p, {q: False, x: -0.75})]
+    compare(tmp_path, [y, tf.gradients(y * y, x)], *feeds, shuffle=np.random.default_rng(seed) if seed % 2 else None)

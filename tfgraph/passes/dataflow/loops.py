@@ -88,7 +88,7 @@ class _Loop:
         else:
             self.ops[part].append(op)
             self.part.update(dict.fromkeys(op.results, part))
-            if kind == "Switch" and self._is_condition(op.operands[1]):
+            if kind == "Switch" and part == HEAD and self._is_condition(op.operands[1]):
                 self.switches.add(op)
                 self.part.update(zip(op.results, (TAIL, BODY)))
 
