@@ -1,5 +1,10 @@
 """A compiler for TensorFlow-style graphs."""
 
+import os as _os
+
+# As `jax` does, and before jaxlib is loaded: each new PjRt client would announce itself on stderr.
+_os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "1")
+
 from tfgraph.errors import Error, UnsupportedError
 from tfgraph.frontend import nn, ops, random
 from tfgraph.frontend.arrays import (

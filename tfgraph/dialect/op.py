@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from jaxlib.mlir import ir
 
 from tfgraph.dialect import attributes, open_form
-from tfgraph.dialect.declaration import OPS, Effect
+from tfgraph.dialect.declaration import OPS, Effect, OpDef
 from tfgraph.dialect.dense import Array
 from tfgraph.dialect.locations import blame
 from tfgraph.dialect.node import Node
@@ -23,6 +23,14 @@ CONTROL = (WHILE, IF, CASE)
 
 def name_of(op: ir.OpView) -> str:
     return op.operation.name  # `op.name` would be the symbol of a function.
+
+
+def definition_of(op: ir.OpView) -> OpDef | None:
+    """The declaration of an op in named or open form. It is much quicker to find than the node."""
+    name = op.operation.name
+    if name == open_form.NAME:
+        return node.op if (node := node_of(op)) else None
+    return OPS.get(name[4:]) if name.startswith("tfg.") else None
 
 
 def node_of(op: ir.OpView) -> Node | None:
@@ -108,8 +116,8 @@ def inputs(op: ir.OpView) -> list[ir.Value]:
 
 
 def effect_of(op: ir.OpView) -> Effect:
-    if node := node_of(op):
-        return node.op.effect
+    if definition := definition_of(op):
+        return definition.effect
     name = name_of(op)
     if name in CONTROL and len(op.regions):
         return max(
@@ -135,8 +143,8 @@ def runs_on_host(op: ir.OpView) -> bool:
 
 def required_constants(op: ir.OpView) -> list[ir.Value]:
     """The parameter operands that have not folded, and without whose values the op cannot be compiled."""
-    node = node_of(op)
-    if node is None or not node.op.parameters:
+    definition = definition_of(op)
+    if definition is None or not definition.parameters or (node := node_of(op)) is None:
         return []
     optional = node.op.run_time_parameters if all(type_of(value).is_static for value in op.results) else ()
     names = [name for name in node.slots if name in node.op.parameters and name not in optional]

@@ -3,7 +3,7 @@
 from jaxlib.mlir import ir
 
 from tfgraph.dialect.locations import blaming
-from tfgraph.dialect.op import node_of
+from tfgraph.dialect.op import definition_of, node_of
 from tfgraph.dialect.program import Program
 from tfgraph.passes.driver import apply_rule, rewrite_program
 
@@ -16,9 +16,9 @@ def expand(program: Program) -> bool:
 
 
 def _expand(op: ir.OpView) -> bool:
-    node = node_of(op)
-    if node is None or node.op.expand is None:
+    definition = definition_of(op)
+    if definition is None or definition.expand is None or (node := node_of(op)) is None:
         return False
     with blaming(op):
-        node.refuse_unread_attributes(node.op.expand)
-    return apply_rule(op, node.op.expand)
+        node.refuse_unread_attributes(definition.expand)
+    return apply_rule(op, definition.expand)

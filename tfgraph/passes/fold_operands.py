@@ -4,7 +4,7 @@ from jaxlib.mlir import ir
 
 from tfgraph.dialect import builder, open_form, structure
 from tfgraph.dialect.node import Node
-from tfgraph.dialect.op import constant_value, name_of, node_of
+from tfgraph.dialect.op import constant_value, definition_of, name_of, node_of
 from tfgraph.dialect.program import Program
 from tfgraph.dialect.types import type_of
 from tfgraph.passes.driver import rewrite_program
@@ -15,8 +15,8 @@ def fold_operands(program: Program) -> bool:
 
 
 def fold(op: ir.OpView) -> bool:
-    node = node_of(op)
-    if node is None or not node.op.parameters or name_of(op) == open_form.NAME:
+    definition = definition_of(op)
+    if definition is None or not definition.parameters or name_of(op) == open_form.NAME or not (node := node_of(op)):
         return False
     operands = list(op.operands)
     candidates = {

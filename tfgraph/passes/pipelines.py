@@ -9,11 +9,13 @@ from tfgraph.dialect.structure import body_of
 from tfgraph.dialect.types import type_of
 from tfgraph.errors import UnsupportedError
 from tfgraph.passes.canonicalize import to_fixed_point
+from tfgraph.passes.chunk_batches import chunk_batches
 from tfgraph.passes.densify_lists import densify_lists
 from tfgraph.passes.dilate_convolutions import dilate_convolutions
 from tfgraph.passes.expand import expand
 from tfgraph.passes.fold_batch_norm import fold_batch_norm
 from tfgraph.passes.functionalize import functionalize
+from tfgraph.passes.hoist_projections import hoist_projections
 from tfgraph.passes.inline import inline
 from tfgraph.passes.partition import split
 from tfgraph.passes.place import place
@@ -21,6 +23,7 @@ from tfgraph.passes.place_barriers import place_barriers
 from tfgraph.passes.precompute_weights import precompute_weights
 from tfgraph.passes.promote_variables import promote_variables
 from tfgraph.passes.resolve import resolve, tensorflow_name
+from tfgraph.passes.use_winograd import use_winograd
 
 
 def prepare(program: Program) -> None:
@@ -51,7 +54,12 @@ def tune(program: Program, platform: str) -> None:
     if platform:
         fold_batch_norm(program)
         dilate_convolutions(program)
+        hoist_projections(program)
         precompute_weights(program)
+    if platform == "cpu":
+        chunk_batches(program)
+        if use_winograd(program):
+            precompute_weights(program)
 
 
 def polish(program: Program, platform: str) -> None:

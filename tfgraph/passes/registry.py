@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tfgraph.passes.canonicalize import canonicalize
+from tfgraph.passes.chunk_batches import chunk_batches
 from tfgraph.passes.cse import cse
 from tfgraph.passes.dce import dce
 from tfgraph.passes.densify_lists import densify_lists
@@ -13,6 +14,7 @@ from tfgraph.passes.fold_batch_norm import fold_batch_norm
 from tfgraph.passes.fold_constants import fold_constants
 from tfgraph.passes.fold_operands import fold_operands
 from tfgraph.passes.functionalize import functionalize
+from tfgraph.passes.hoist_projections import hoist_projections
 from tfgraph.passes.infer_shapes import infer_shapes
 from tfgraph.passes.inline import inline
 from tfgraph.passes.partition import partition
@@ -21,6 +23,7 @@ from tfgraph.passes.place_barriers import place_barriers
 from tfgraph.passes.precompute_weights import precompute_weights
 from tfgraph.passes.promote_variables import promote_variables
 from tfgraph.passes.resolve import resolve
+from tfgraph.passes.use_winograd import use_winograd
 
 PASSES: dict[str, Callable[..., Any]] = {
     "tfg-resolve": resolve,
@@ -38,6 +41,9 @@ PASSES: dict[str, Callable[..., Any]] = {
     "tfg-fold-batch-norm": fold_batch_norm,
     "tfg-dilate-convolutions": dilate_convolutions,
     "tfg-precompute-weights": precompute_weights,
+    "tfg-hoist-projections": hoist_projections,
+    "tfg-chunk-batches": chunk_batches,
+    "tfg-use-winograd": use_winograd,
     "tfg-place-barriers": place_barriers,
     "tfg-place": place,
     "tfg-partition": partition,

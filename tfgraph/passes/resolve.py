@@ -4,7 +4,7 @@ from jaxlib.mlir import ir
 
 from tfgraph.dialect import attributes, builder, functional, open_form, structure
 from tfgraph.dialect.locations import blaming
-from tfgraph.dialect.op import annotations, name_of, node_of
+from tfgraph.dialect.op import annotations, definition_of, name_of, node_of
 from tfgraph.dialect.program import Program
 from tfgraph.dialect.types import type_of
 from tfgraph.errors import require
@@ -16,7 +16,7 @@ def resolve(program: Program) -> bool:
 
     def rewrite(op: ir.OpView) -> bool:
         with blaming(op):
-            return _resolve_declared(op) if node_of(op) else _resolve_functional(program, op)
+            return _resolve_declared(op) if definition_of(op) else _resolve_functional(program, op)
 
     with program.editing():
         return any([rewrite_ops(function, rewrite) for function in program.functions().values()])  # noqa: C419
@@ -29,10 +29,10 @@ def tensorflow_name(op: ir.OpView) -> str:
 
 
 def _resolve_declared(op: ir.OpView) -> bool:
+    if name_of(op) != open_form.NAME and "$" not in "".join(op.attributes.keys()):
+        return False
     node = node_of(op)
     assert node
-    if name_of(op) != open_form.NAME and not any("$" in name for name in op.attributes):
-        return False
     with builder.in_place_of(op):
         structure.replace(op, builder.create(node, list(op.operands), [type_of(value) for value in op.results]))
     return True

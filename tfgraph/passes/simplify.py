@@ -4,13 +4,13 @@ from jaxlib.mlir import ir
 
 from tfgraph.dialect import structure
 from tfgraph.dialect.analysis import taken_branch
-from tfgraph.dialect.op import CONTROL, WHILE, blocks, constant_value, is_used, name_of, node_of, terminator
+from tfgraph.dialect.op import CONTROL, WHILE, blocks, constant_value, definition_of, is_used, name_of, terminator
 from tfgraph.passes.driver import apply_rule, is_pinned
 
 
 def simplify(op: ir.OpView) -> bool:
-    if node := node_of(op):
-        return not is_pinned(op) and any(apply_rule(op, rule) for rule in node.op.simplifications)
+    if definition := definition_of(op):
+        return any(not is_pinned(op) and apply_rule(op, rule) for rule in definition.simplifications)
     if name_of(op) not in CONTROL:
         return False
     return _bypass_invariants(op) if name_of(op) == WHILE else _take_branch(op) or _bypass_common_results(op)
