@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tfgraph.errors import Error
+from tfgraph.frontend.dispatch import Weak
 from tfgraph.frontend.spec import TensorSpec
 from tfgraph.frontend.tensor import Tensor
 from tfgraph.limits import limits
@@ -137,7 +138,7 @@ def flatten(
     leaves: list[Any] = []
 
     def visit(value: Any, numbers: bool, depth: int) -> Structure:
-        if is_leaf(value) or (numbers and isinstance(value, int | float | complex)):
+        if is_leaf(value) or (numbers and isinstance(value, int | float | complex | Weak)):
             leaves.append(value)
             return LEAF
         if (children := children_of(value)) is None:

@@ -22,6 +22,17 @@ _KINDS = ("bool", "uint", "int", "float", "complex")  # Literals that share a ty
 _anonymous = itertools.count()
 
 
+class Weak:
+    """Stands for a Python or NumPy value in a decorated function. Like one, it takes the type of a tensor beside it."""
+
+    def as_tensor(self, dtype: DType | None) -> Tensor:
+        raise NotImplementedError
+
+    def example(self) -> Any:
+        """A value that has the same default dtype."""
+        raise NotImplementedError
+
+
 def op(name: str, /, *operands: Any, **attrs: Any) -> Any:
     """Applies any op by its TensorFlow name, and returns a Tensor, a tuple of them, or None.
 
@@ -167,7 +178,7 @@ def _dtype_for(declared: OpDef, port: Port, operands: Sequence[Any], attrs: dict
         return None
     if attrs.get(port.type) is not None:
         return dtypes.as_dtype(attrs[port.type])
-    peers = []
+    peers: list[Any] = []
     for other, given in zip(declared.signature.operands, operands):
         if other.type == port.type:
             peers += given if other.count else [given]
@@ -191,8 +202,10 @@ def _is_small(value: Any) -> bool:
 
 
 def _common_dtype(values: Sequence[Any], attr: Attr | None = None) -> DType:
-    if tensors := [tensor for value in values for tensor in _tensors_in(value)]:
+    held = [tensor for value in values for tensor in _tensors_in(value)]
+    if tensors := [tensor for tensor in held if isinstance(tensor, Tensor)]:
         return tensors[0]._cell.type.dtype
+    values = _with_examples(values) if held else values
     typed = [value for value in values if hasattr(value, "dtype")]
     types = [as_cell(value).type for value in typed or values]
     found = [type.dtype for type in types if typed or type.size]
@@ -205,10 +218,19 @@ def _common_dtype(values: Sequence[Any], attr: Attr | None = None) -> DType:
     return default or next((dtype for dtype in attr.allowed if dtype.kind == widest.kind), widest)
 
 
-def _tensors_in(value: Any) -> list[Tensor]:
+_HOLDERS = (Tensor, Weak, list, tuple)
+
+
+def _tensors_in(value: Any) -> list[Tensor | Weak]:
     if isinstance(value, list | tuple):
-        return [t for item in value if isinstance(item, Tensor | list | tuple) for t in _tensors_in(item)]
-    return [value] if isinstance(value, Tensor) else []
+        return [t for item in value if isinstance(item, _HOLDERS) for t in _tensors_in(item)]
+    return [value] if isinstance(value, Tensor | Weak) else []
+
+
+def _with_examples(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return list(map(_with_examples, value))
+    return value.example() if isinstance(value, Weak) else value
 
 
 def as_cell(value: Any, dtype: DType | None = None) -> Cell:
@@ -217,8 +239,10 @@ def as_cell(value: Any, dtype: DType | None = None) -> Cell:
         return Literal(*_small(repr(value), value, dtype))
     if isinstance(value, Tensor):
         return value._cell
-    if tensors := _tensors_in(value):
-        common = tensors[0]._cell.type.dtype
+    if isinstance(value, Weak):
+        return value.as_tensor(dtype)._cell
+    if held := _tensors_in(value):
+        common = dtype if dtype and all(isinstance(item, Weak) for item in held) else _common_dtype([value])
         return apply("Pack", [as_tensor(item, common) for item in value])._cell
     array = interchange.to_array(value, dtype)
     return Literal(TensorType(dtype or dtypes.as_dtype(array.dtype), array.shape), array)
