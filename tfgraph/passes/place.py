@@ -27,10 +27,15 @@ from tfgraph.errors import UnsupportedError
 from tfgraph.passes.driver import each_function
 
 SMALL = 4096  # Up to this many elements, NumPy is done before a launch has begun.
+AS_WRITTEN = "tfg.as_written"  # Marks a function whose tensor ops stay on the device, as its author is told they do.
 
 
 def place(program: Program) -> None:
-    each_function(program, lambda function: _Placement().block(body_of(function)))
+    def transform(function: ir.OpView) -> None:
+        body = body_of(function)
+        (_AsWritten(body) if AS_WRITTEN in function.attributes else _Placement()).block(body)
+
+    each_function(program, transform)
 
 
 class _Placement:
@@ -77,6 +82,47 @@ class _Placement:
         if name_of(op) in CONTROL:
             return True  # Shapes differ between its iterations or its branches.
         raise blame(UnsupportedError("the shape of the result cannot be found before the op runs"), op)
+
+
+class _AsWritten(_Placement):
+    """Only the arithmetic of Python's numbers moves, where the host has its operands or needs its result."""
+
+    def __init__(self, body: ir.Block) -> None:
+        super().__init__()
+        self.wanted: set[ir.Value] = set()
+        self.find_wanted(body)
+
+    def find_wanted(self, block: ir.Block) -> None:
+        for op in reversed(list(block.operations)[:-1]):
+            if runs_on_host(op):
+                for inner in blocks(op):
+                    self.wanted.update(inner.operations[-1].operands)
+                    self.on_host.update(value for value in (*inner.arguments, *op.results) if _is_number(value))
+                    self.find_wanted(inner)
+                self.wanted.update(op.operands)
+                if name_of(op) == "tfg.PyCall":
+                    self.on_host.update(filter(_is_number, op.results))
+                    self.on_device.update(value for value in op.results if not _is_number(value))
+            elif is_bookkeeping(op) and not self.wanted.isdisjoint(op.results):
+                self.wanted.update(inputs(op))
+
+    def prefers_host(self, op: ir.OpView) -> bool:
+        if not is_static(op):
+            return super().prefers_host(op)
+        used = inputs(op)
+        is_near = not self.on_host.isdisjoint(used) or not self.wanted.isdisjoint(op.results)
+        return is_near and is_bookkeeping(op) and self.on_device.isdisjoint(used)
+
+
+def _is_number(value: ir.Value) -> bool:
+    type = type_of(value)
+    return type.size == 1 and type.dtype in (dtypes.int64, dtypes.float64, dtypes.bool_)
+
+
+def is_bookkeeping(op: ir.OpView) -> bool:
+    """Whether the op only computes a Python number from single elements, or checks one."""
+    is_small = all(type_of(value).size == 1 for value in inputs(op))
+    return is_small and all(map(_is_number, op.results)) and name_of(op) != "tfg.While" and is_light(op)
 
 
 def _steers(value: ir.Value) -> bool:

@@ -9,12 +9,13 @@ from tfgraph.dialect import structure
 from tfgraph.dialect.op import (
     CONTROL,
     LAUNCH,
+    RETURN,
     WHILE,
+    YIELD,
     blocks,
     is_constant,
     name_of,
     node_of,
-    producer,
     runs_on_host,
     terminator,
     walk,
@@ -26,12 +27,26 @@ TO_HOST, TO_DEVICE = "tfg.ToHost", "tfg.ToDevice"
 
 
 def remove_needless(body: ir.Block) -> None:
-    """Removes the user's transfers of values that are on that side already, which would only split a launch."""
+    """Removes the user's transfers of arguments, of results, and of values that are on that side already.
+
+    They would only split a launch.
+    """
     for op in [op for op in walk(body) if name_of(op) in (TO_HOST, TO_DEVICE)]:
-        source = producer(op.operands[0])
-        on_host = source is not None and runs_on_host(source) and name_of(source) != TO_DEVICE
-        if type_of(op.result).dtype.on_host or (name_of(op) == TO_HOST) == on_host:
+        if _is_needless(op):
             structure.replace(op, list(op.operands))
+
+
+def _is_needless(op: ir.OpView) -> bool:
+    if type_of(op.result).dtype.on_host or all(_only_returns(use) for use in op.result.uses):
+        return True
+    return _Transfers().side(op.operands[0]) in (None, name_of(op))
+
+
+def _only_returns(use: ir.OpOperand) -> bool:
+    user = use.owner
+    if name_of(user) == YIELD and name_of(parent := user.parent.opview) != WHILE:
+        return all(map(_only_returns, parent.results[use.operand_number].uses))
+    return name_of(user) == RETURN
 
 
 def insert(body: ir.Block) -> None:
@@ -41,7 +56,7 @@ def insert(body: ir.Block) -> None:
 class _Transfers:
     def __init__(self) -> None:
         self.sides: dict[ir.Value, str | None] = {}
-        self.copies: dict[ir.Value, ir.Value] = {}
+        self.copies: dict[tuple[ir.Value, ir.Block], ir.Value] = {}
 
     def side(self, value: ir.Value) -> str | None:
         if value not in self.sides:
@@ -60,9 +75,9 @@ class _Transfers:
             sources = [terminator(block).operands[index] for block in blocks(op)[name == WHILE :]]
             sources += [op.operands[index]] if name == WHILE else []
             return next(filter(None, map(self.side, sources)), None)
-        if name in (LAUNCH, TO_DEVICE):
-            return TO_DEVICE
-        return None if name == "func.func" or is_constant(op) or _only_holds(op) else TO_HOST
+        if name == "func.func" or is_constant(op) or _only_holds(op):
+            return None
+        return TO_DEVICE if name in (LAUNCH, TO_DEVICE) or not runs_on_host(op) else TO_HOST
 
     def block(self, block: ir.Block) -> None:
         for op in list(block.operations)[:-1]:
@@ -80,19 +95,27 @@ class _Transfers:
             self.bring(terminator(block), [TO_HOST] if name_of(op) == WHILE and index == 0 else results, op.location)
 
     def bring(self, user: ir.OpView, wanted: list[str | None], location: ir.Location) -> None:
-        """Each value is copied once, where it is defined, so that no loop repeats the copy."""
         for index, (value, side) in enumerate(zip(user.operands, wanted)):
-            if side is None or self.side(value) in (None, side):
-                continue
-            if value not in self.copies:
-                owner = value.owner
-                at = (
-                    ir.InsertionPoint.at_block_begin(owner)
-                    if isinstance(owner, ir.Block)
-                    else ir.InsertionPoint.after(owner)
-                )
-                self.copies[value] = ir.Operation.create(side, [value.type], [value], loc=location, ip=at).result
-            user.operands[index] = self.copies[value]
+            if side is not None and self.side(value) not in (None, side):
+                user.operands[index] = self.copy(value, side, user, location)
+
+    def copy(self, value: ir.Value, side: str, user: ir.OpView, location: ir.Location) -> ir.Value:
+        """As late as possible, so that a branch that is not taken copies nothing, but outside any loop that can be.
+
+        It has the location of the host's end: the op that reads it, or the op that made it.
+        """
+        home = value.owner if isinstance(value.owner, ir.Block) else value.owner.operation.block
+        around = [user.operation]
+        while around[-1].block != home:
+            around.append(around[-1].parent)
+        for op in around:
+            if (value, op.block) in self.copies:
+                return self.copies[value, op.block]
+        at = next((op for op in reversed(around[1:]) if op.name == WHILE), around[0])
+        if side == TO_DEVICE and not isinstance(value.owner, ir.Block):
+            location = value.owner.location
+        made = ir.Operation.create(side, [value.type], [value], loc=location, ip=ir.InsertionPoint(at))
+        return self.copies.setdefault((value, at.block), made.result)
 
 
 def _only_holds(op: ir.OpView) -> bool:
