@@ -6,7 +6,7 @@ import os as _os
 _os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "1")
 
 from tfgraph.errors import Error, UnsupportedError
-from tfgraph.frontend import nn, ops, random
+from tfgraph.frontend import nn, ops, random, summary
 from tfgraph.frontend.arrays import (
     abs,
     arange,
@@ -59,6 +59,9 @@ from tfgraph.frontend.builder import Builder, Client, Computation, Executable
 from tfgraph.frontend.checkpoints import restore, save
 from tfgraph.frontend.custom_ops import register_op
 from tfgraph.frontend.dispatch import op
+from tfgraph.frontend.extraction.copies import ImplicitCopyWarning
+from tfgraph.frontend.extraction.function import function
+from tfgraph.frontend.extraction.host_functions import host
 from tfgraph.frontend.json_format import from_json, to_json
 from tfgraph.frontend.model import load
 from tfgraph.frontend.parameters import Parameterized, key_paths, parameter, update
@@ -75,6 +78,7 @@ __all__ = [
     "Computation",
     "Error",
     "Executable",
+    "ImplicitCopyWarning",
     "Parameterized",
     "RecompileWarning",
     "Tensor",
@@ -99,6 +103,8 @@ __all__ = [
     "from_dlpack",
     "from_json",
     "full",
+    "function",
+    "host",
     "isfinite",
     "isnan",
     "key_paths",
@@ -136,6 +142,7 @@ __all__ = [
     "stack",
     "stop_gradient",
     "sum",
+    "summary",
     "tanh",
     "tensor",
     "to_json",

@@ -1,0 +1,131 @@
+"""One attempt at extracting a function, and the ways in which it can end early.
+
+An attempt makes as much as it can a run-time value. When that turns out to be too much, for instance because a loop's
+counter indexes a list, it adds to the `Decisions` and asks for another attempt.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+import dataclasses
+from collections.abc import Hashable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from tfgraph.errors import UnsupportedError
+from tfgraph.frontend import sites, staging
+
+if TYPE_CHECKING:
+    from tfgraph.frontend.extraction.heap import Scope, Snapshot
+    from tfgraph.frontend.extraction.outside import Outside
+
+# What a run-time value depends on: the paths of Python numbers that come in, the syntax of staged loops, and `DATA`.
+# Without `DATA`, it can be made a constant by specialising for those numbers and unrolling those loops.
+Sources = frozenset[Hashable]
+DATA: Sources = frozenset({"data"})
+
+
+class Retry(BaseException):
+    """The decisions have changed. Like `Failed`, this is no `Exception`, so that the user's handlers do not see it."""
+
+
+class Failed(BaseException):
+    """The path that is being staged ends in a run-time error, which has been emitted."""
+
+
+class Refusal(UnsupportedError):
+    """The function is valid Python that cannot be extracted."""
+
+
+@dataclasses.dataclass
+class Decisions:
+    """
+    static: the sources that are constants.
+    kept: the variables that are read after a branch or a loop that may not have assigned them.
+    hosted: the containers that stay Python objects on the host, by their path or by the syntax that makes them.
+    volatile: the names that host functions share with the program, which reads and writes them on the host.
+    exact: the shortcuts that must not be taken: "arrays" for tensors, and "copies" for mutable objects.
+    """
+
+    static: set[Hashable] = dataclasses.field(default_factory=set)
+    kept: set[Hashable] = dataclasses.field(default_factory=set)
+    hosted: set[Hashable] = dataclasses.field(default_factory=set)
+    volatile: set[Hashable] = dataclasses.field(default_factory=set)
+    exact: set[Hashable] = dataclasses.field(default_factory=set)
+
+
+class Attempt:
+    """
+    frames: the scopes of the calls in progress, and of the loops' own state.
+    calls: the definitions of those calls, each with the number of regions around it.
+    snapshots: one for the function, and one for each staged region that is entered.
+    regions: the sources that decide whether each of those regions runs.
+    handlers: the exception classes that the enclosing `try` statements catch.
+    faults: the classes of the errors that checks stand for, by message.
+    """
+
+    outside: Outside
+
+    def __init__(self, stage: staging.Stage, decisions: Decisions) -> None:
+        self.stage, self.decisions = stage, decisions
+        self.frames: list[tuple[Scope, ...]] = []
+        self.calls: list[tuple[Hashable, int]] = []
+        self.snapshots: list[Snapshot] = []
+        self.regions: list[Sources] = []
+        self.handlers: list[Any] = []
+        self.faults: dict[str, type[BaseException]] = {}
+        self.trip_counts: dict[Hashable, Any] = {}
+        self.origins: dict[int, tuple[object, Hashable]] = {}  # Where local containers were made, by `id`.
+        self.copies: list[tuple[object, Any, Sources]] = []  # See `forms.verify_copies`.
+        self.mentioned: set[Hashable] = set()  # The names that host functions use,
+        self.assigned: set[Hashable] = set()  # those that they assign,
+        self.mutated: set[Hashable] = set()  # and the names and `id`s of the containers that they change.
+        self.written: dict[Hashable, Any] = {}  # What the function last assigned to each volatile location.
+
+    @contextlib.contextmanager
+    def active(self) -> Iterator[None]:
+        token = _current.set(self)
+        try:
+            with self.stage.active():
+                yield
+        finally:
+            _current.reset(token)
+
+
+_current: contextvars.ContextVar[Attempt] = contextvars.ContextVar("attempt")
+current = _current.get
+
+
+def is_active() -> bool:
+    return _current.get(None) is not None and staging.current() is not None
+
+
+def stage() -> staging.Stage:
+    """Where ops go now. Inside a function that is being differentiated, it is not the attempt's own stage."""
+    return staging.current() or current().stage
+
+
+@contextlib.contextmanager
+def pushed(stack: list[Any], item: Any) -> Iterator[None]:
+    stack.append(item)
+    try:
+        yield
+    finally:
+        stack.pop()
+
+
+def decide(decided: set[Hashable], items: Iterable[Hashable]) -> None:
+    """Starts again, unless all of this has been decided already."""
+    if new := set(items) - decided:
+        decided |= new
+        raise Retry
+
+
+def prefer_static(sources: Sources) -> None:
+    """Starts again with the sources as constants, if that is possible."""
+    if not sources >= DATA:
+        decide(current().decisions.static, sources)
+
+
+def refuse(message: str) -> NoReturn:
+    raise sites.blame(Refusal(message))

@@ -1,0 +1,201 @@
+"""Branches and loops that depend on run-time values, as `tfg.If` and `tfg.While`.
+
+A region is staged by running its code and undoing what that did. Whatever it changed becomes the results of its op.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tfgraph.dialect import TensorType, dtypes
+from tfgraph.frontend.extraction import attempt, failures, forms, heap, host, scalars
+from tfgraph.frontend.extraction.attempt import Failed, Refusal, Sources, pushed
+from tfgraph.frontend.extraction.heap import Change, Changes, Scope, Snapshot
+from tfgraph.frontend.extraction.values import ABSENT, LOST, UNREAD, Choice, Scalar, sources_of
+from tfgraph.frontend.staging import Region
+
+ROUNDS = 6  # How often a loop's body is staged before its state is taken never to settle.
+_COUNTER = TensorType(dtypes.int64, ())
+
+
+class Outcome(NamedTuple):
+    region: Region
+    value: Any
+    changes: Changes
+    has_failed: bool
+
+    def sample(self, change: Change) -> Any:
+        if self.has_failed:
+            return UNREAD
+        own = self.changes.get((id(change.holder), change.key))
+        return change.old if own is None else own.new
+
+
+@contextlib.contextmanager
+def _snapshot() -> Iterator[Snapshot]:
+    with pushed(attempt.current().snapshots, before := Snapshot()):
+        yield before
+
+
+def _stage(region: Region, code: Callable[[], Any], before: Snapshot, sources: Sources, defers: bool) -> Outcome:
+    """An exception is raised only if the region runs. Unless it `defers`, constants are tried first."""
+    value, has_failed = UNREAD, False
+    with region, pushed(attempt.current().regions, sources):
+        try:
+            try:
+                value = code()
+            except Refusal:
+                raise
+            except Exception as error:
+                if not defers and not failures.is_deliberate(error):
+                    attempt.prefer_static(sources)
+                failures.fail(error)
+        except Failed:
+            has_failed = True
+    forms.verify_copies()
+    changes = before.undo()
+    return Outcome(region, value, {} if has_failed else changes, has_failed)
+
+
+def _form(change: Change, samples: Sequence[Any], context: forms.Context, sources: Sources) -> forms.Form | None:
+    """None for a variable that is lost."""
+    now, holder = attempt.current(), change.holder
+    if isinstance(holder, Scope) and not now.outside.mirror_of(holder) and change.key not in now.decisions.kept:
+        if any(sample is ABSENT or sample is LOST for sample in samples):
+            return None
+    form = forms.Form(samples, context)
+    if change.key is heap.WHOLE and len(form.alternatives) > 1:
+        now.outside.keep_on_host(holder)
+        attempt.prefer_static(sources)
+        host.move_to_host(holder)
+        what = (
+            "the elements of an array" if isinstance(holder, np.ndarray) else f"the size of a {type(holder).__name__}"
+        )
+        attempt.refuse(f"{what} would depend on tensors here; use a tensor, or change it in a @tfgraph.host function")
+    return form
+
+
+def branch(test: Any, then: Callable[[], Any], otherwise: Callable[[], Any], defers: bool = False) -> Any:
+    """`then() if test else otherwise()`, for a bool or a `Scalar` of one."""
+    if not isinstance(test := scalars.settled(test), Scalar):
+        return then() if test else otherwise()
+    stage = attempt.stage()
+    with _snapshot() as before:
+        sides = [_stage(stage.region(), code, before, test.sources, defers) for code in (then, otherwise)]
+        changes = list((sides[0].changes | sides[1].changes).values())
+        context = forms.Context(before, test.sources, frozenset(id(change.holder) for change in changes))
+        samples = [[side.value for side in sides], *[[side.sample(change) for side in sides] for change in changes]]
+        merged: list[forms.Form | None] = [forms.Form(samples[0], context)]
+        merged += [_form(change, pair, context, test.sources) for change, pair in zip(changes, samples[1:])]
+        yielded = []
+        for index, side in enumerate(sides):
+            with side.region:
+                tensors = [t for form, pair in zip(merged, samples) if form for t in form.tensors(pair[index])]
+            yielded.append((side.region, tensors))
+    results = iter(stage.if_(test.tensor, *yielded))
+    if all(side.has_failed for side in sides):
+        raise Failed
+    value, *values = [form.unpack(results) if form else LOST for form in merged]
+    for change, new in zip(changes, values):
+        heap.put(change.holder, change.key, new)
+    return value
+
+
+def distribute(choice: Choice, function: Callable[[Any], Any]) -> Any:
+    """Applies a function to whichever option is taken."""
+    number, *others = choice.options
+    if not others:
+        return function(choice.options[number])
+    rest = Choice(choice.tag, {other: choice.options[other] for other in others})
+    is_taken = Scalar(choice.tag.tensor == number, choice.sources)
+    return branch(is_taken, lambda: function(choice.options[number]), lambda: distribute(rest, function), defers=True)
+
+
+class _Loop:
+    """Stages the body again until the forms of all that it changes have settled."""
+
+    def __init__(self, key: Hashable, state: Scope, trips: Any, body: Callable[[Any], Any], before: Snapshot) -> None:
+        self.key, self.state, self.trips, self.body, self.before = key, state, trips, body, before
+        self.samples: dict[Hashable, tuple[Change, list[Any]]] = {}
+        self.forms: dict[Hashable, forms.Form | None] = {}
+        self.sources = frozenset({key}) | sources_of(trips, vars(state)["proceeds"])
+
+    def carried(self) -> list[tuple[Change, forms.Form]]:
+        return [(self.samples[at][0], form) for at, form in self.forms.items() if form]
+
+    def enter(self, tensors: Iterator[Any], sources: Sources) -> None:
+        for at, form in self.forms.items():
+            change = self.samples[at][0]
+            heap.put(change.holder, change.key, form.unpack(tensors, sources) if form else LOST)
+
+    def arguments(self, region: Region) -> list[Any]:
+        types = [_COUNTER] * (self.trips is not None) + [type for _, form in self.carried() for type in form.types]
+        return list(map(region.argument, types))
+
+    def round(self) -> tuple[Outcome, Any]:
+        region = attempt.stage().region()
+        arguments = iter(self.arguments(region))
+        count = None if self.trips is None else next(arguments)
+        own = frozenset({self.key}) | sources_of(self.trips)
+
+        def code() -> None:
+            self.enter(arguments, own)
+            counter = None if count is None else Scalar(count, own, lambda counters: counters[self.key])
+            vars(self.state)["proceeds"] = self.body(counter)
+            self.sources |= sources_of(vars(self.state)["proceeds"])
+
+        return _stage(region, code, self.before, self.sources, defers=False), count
+
+    def has_settled(self, outcome: Outcome, widens: bool) -> bool:
+        for at, change in outcome.changes.items():
+            self.samples.setdefault(at, (change, [change.old]))
+        for change, samples in self.samples.values():
+            samples.append(outcome.sample(change))
+        changed = frozenset(id(change.holder) for change, _ in self.samples.values())
+        context = forms.Context(self.before, frozenset(), changed, widens)
+        previous = self.signature()
+        self.forms = {at: _form(*pair, context, self.sources) for at, pair in self.samples.items()}
+        return self.signature() == previous
+
+    def signature(self) -> dict[Hashable, Any]:
+        return {at: form and form.signature for at, form in self.forms.items()}
+
+    def emit(self, outcome: Outcome, count: Any) -> None:
+        stage = attempt.stage()
+        initial = [tensor for change, form in self.carried() for tensor in form.tensors(change.old)]
+        with outcome.region:
+            after = [tensor for change, form in self.carried() for tensor in form.tensors(outcome.sample(change))]
+            after = after if count is None else [count + 1, *after]
+        with stage.region() as test:
+            arguments = iter(self.arguments(test))
+            conditions = [] if count is None else [next(arguments) < scalars.held_by(self.trips)]
+            self.enter(arguments, self.sources)
+            if (proceeds := vars(self.state)["proceeds"]) is not True or not conditions:
+                conditions.append(scalars.held_by(proceeds))
+            condition = conditions[0] if len(conditions) == 1 else conditions[0] & conditions[1]
+        initial = initial if count is None else [scalars.held_by(0), *initial]
+        results = stage.while_(initial, (test, [condition]), (outcome.region, after))
+        self.enter(iter(results[count is not None :]), self.sources)
+
+
+def loop(key: Hashable, proceeds: Any, trips: Any, body: Callable[[Any], Any]) -> None:
+    """Runs `proceeds = body(counter)` while `proceeds` holds, at most `trips` times unless that is None."""
+    now = attempt.current()
+    vars(state := Scope())["proceeds"] = proceeds
+    now.trip_counts[key] = trips
+    with pushed(now.frames, (state,)), _snapshot() as before:
+        staged = _Loop(key, state, trips, body, before)
+        for number in range(2 * ROUNDS):
+            if number == ROUNDS:
+                attempt.prefer_static(staged.sources)
+            outcome, count = staged.round()
+            if staged.has_settled(outcome, widens=number >= ROUNDS):
+                return staged.emit(outcome, count)
+    attempt.refuse(
+        "a variable of this loop changes its structure in every iteration, and the number of iterations depends on "
+        "tensors; keep tensors and numbers in it, or move the loop into a function marked @tfgraph.host"
+    )

@@ -1,0 +1,276 @@
+"""Evaluates the expressions of a function."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import contextlib
+import functools
+import operator
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from tfgraph.frontend import sites
+from tfgraph.frontend.extraction import attempt, calls, control, failures, host, objects, operators, sharing
+from tfgraph.frontend.extraction.attempt import DATA
+from tfgraph.frontend.extraction.heap import Closure, Scope
+from tfgraph.frontend.extraction.source import Definition, Source
+from tfgraph.frontend.extraction.values import ABSENT, LOST, OBJECT, Choice, Deferred, Symbolic, constant
+
+OPERATORS: dict[type, Any] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.MatMult: operator.matmul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.BitXor: operator.xor,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    ast.Invert: operator.invert,
+}
+_CONVERSIONS = {ord("s"): str, ord("r"): repr, ord("a"): ascii}
+
+
+class Evaluator:
+    """bindings: the scope that holds each variable that is not a global."""
+
+    def __init__(self, source: Source, bindings: dict[str, Scope], module: Scope) -> None:
+        self.source, self.bindings, self.module = source, bindings, module
+
+    @contextlib.contextmanager
+    def at(self, node: ast.stmt | ast.expr) -> Iterator[None]:
+        place = self.source.place(node)
+        try:
+            with sites.at(place):
+                yield
+        except Exception as error:
+            failures.locate(error, place)
+            raise
+
+    def visit(self, node: ast.stmt | ast.expr) -> Any:
+        if isinstance(node, ast.Constant):
+            return node.value
+        with self.at(node):
+            if (method := getattr(self, f"visit_{type(node).__name__}", None)) is None:
+                attempt.refuse(f"this syntax ({type(node).__name__}) cannot be extracted; use a @tfgraph.host function")
+            return method(node)
+
+    def test(self, node: ast.expr) -> Any:
+        """The truth of an expression, as a bool or a `Scalar`."""
+        with self.at(node):
+            if isinstance(node, ast.BoolOp):
+                return self._short_circuit(node, node.values, self.test)
+            return operators.truth(self.visit(node))
+
+    def visit_Name(self, node: ast.Name) -> Any:
+        scope = self.bindings.get(name := node.id, self.module)
+        if (value := sharing.load(scope, name)) is LOST:
+            attempt.decide(attempt.current().decisions.kept, [name])
+        if scope is not self.module:
+            return objects.present(value, UnboundLocalError, f"the variable '{name}' has no value here")
+        value = vars(builtins).get(name, ABSENT) if value is ABSENT else value
+        return objects.present(value, NameError, f"name '{name}' is not defined")
+
+    def assign(self, target: ast.expr, value: Any) -> None:
+        """With `ABSENT`, deletes."""
+        if isinstance(target, ast.Name):
+            sharing.store(self.bindings.get(target.id, self.module), target.id, value)
+        elif isinstance(target, ast.Attribute):
+            objects.store(self.visit(target.value), self.source.mangled(target.attr), value)
+        elif isinstance(target, ast.Subscript):
+            operators.set_item(self.visit(target.value), self.visit(target.slice), value)
+        elif isinstance(value, Choice):
+            control.distribute(value, functools.partial(self.assign, target))
+        else:
+            targets = target.elts  # type: ignore[attr-defined]
+            for part, item in zip(targets, _unpacked(value, targets)):
+                self.assign(part.value if isinstance(part, ast.Starred) else part, item)
+
+    def visit_NamedExpr(self, node: ast.NamedExpr) -> Any:
+        self.assign(node.target, value := self.visit(node.value))
+        return value
+
+    def visit_Attribute(self, node: ast.Attribute) -> Any:
+        return objects.load(self.visit(node.value), self.source.mangled(node.attr))
+
+    def visit_Subscript(self, node: ast.Subscript) -> Any:
+        return operators.get_item(self.visit(node.value), self.visit(node.slice))
+
+    def visit_Slice(self, node: ast.Slice) -> slice:
+        return slice(*[part and self.visit(part) for part in (node.lower, node.upper, node.step)])
+
+    def visit_BinOp(self, node: ast.BinOp) -> Any:
+        return operators.binary(OPERATORS[type(node.op)], self.visit(node.left), self.visit(node.right))
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> Any:
+        if isinstance(node.op, ast.Not):
+            return operators.unary(operator.not_, self.test(node.operand))
+        return operators.unary(OPERATORS[type(node.op)], self.visit(node.operand))
+
+    def visit_BoolOp(self, node: ast.BoolOp) -> Any:
+        return self._short_circuit(node, node.values, self.visit)
+
+    def _short_circuit(self, node: ast.BoolOp, operands: Sequence[ast.expr], evaluate: Any) -> Any:
+        first = evaluate(operands[0])
+        if len(operands) == 1:
+            return first
+        sides = [lambda: self._short_circuit(node, operands[1:], evaluate), lambda: first]
+        return control.branch(operators.truth(first), *(sides if isinstance(node.op, ast.And) else sides[::-1]))
+
+    def visit_IfExp(self, node: ast.IfExp) -> Any:
+        return control.branch(self.test(node.test), lambda: self.visit(node.body), lambda: self.visit(node.orelse))
+
+    def visit_Compare(self, node: ast.Compare) -> Any:
+        def chain(left: Any, index: int) -> Any:
+            result = _compare(node.ops[index], left, right := self.visit(node.comparators[index]))
+            if index + 1 == len(node.ops):
+                return result
+            return control.branch(operators.truth(result), lambda: chain(right, index + 1), lambda: result)
+
+        return chain(self.visit(node.left), 0)
+
+    def items(self, nodes: Sequence[ast.expr]) -> list[Any]:
+        found = []
+        for node in nodes:
+            found += operators.iterate(self.visit(node.value)) if isinstance(node, ast.Starred) else [self.visit(node)]
+        return found
+
+    def entries(self, pairs: Sequence[tuple[Any, ast.expr]]) -> dict[Any, Any]:
+        """A key of None spreads a dict."""
+        found = {}
+        for key, node in pairs:
+            if key is None:
+                found |= constant(attempt.current().outside.open(self.visit(node)))
+            else:
+                name = key if isinstance(key, str) else constant(self.visit(key))
+                found[name] = self.visit(node)
+        return found
+
+    def made(self, node: ast.expr, value: Any) -> Any:
+        """Notes where a container was made, in case it turns out that it must live on the host."""
+        now = attempt.current()
+        if not isinstance(value, list | dict | set | np.ndarray) or id(value) in now.origins:
+            return value
+        if now.outside.mirror_of(value):
+            return value
+        if node in now.decisions.hosted:
+            return host.unboxed(host.run("new", lambda made: [host.Box.tensor(made)], [value], [OBJECT])[0], DATA, True)
+        now.origins[id(value)] = value, node
+        return value
+
+    def visit_Tuple(self, node: ast.Tuple) -> tuple[Any, ...]:
+        return tuple(self.items(node.elts))
+
+    def visit_List(self, node: ast.List) -> Any:
+        return self.made(node, self.items(node.elts))
+
+    def visit_Set(self, node: ast.Set) -> Any:
+        return self.made(node, set(map(constant, self.items(node.elts))))
+
+    def visit_Dict(self, node: ast.Dict) -> Any:
+        return self.made(node, self.entries(list(zip(node.keys, node.values))))
+
+    def _comprehension(self, clauses: list[ast.comprehension]) -> Iterator[Evaluator]:
+        """Yields, for each item, the evaluator that sees it."""
+        names = [n.id for clause in clauses for n in ast.walk(clause.target) if isinstance(n, ast.Name)]
+        inner = Evaluator(self.source, self.bindings | dict.fromkeys(names, Scope()), self.module)
+
+        def items(sequence: Any, depth: int) -> Iterator[Evaluator]:
+            for item in sequence:
+                inner.assign(clauses[depth].target, item)
+                if not all(constant(inner.test(condition)) for condition in clauses[depth].ifs):
+                    continue
+                if depth + 1 == len(clauses):
+                    yield inner
+                else:
+                    yield from items(operators.iterate(inner.visit(clauses[depth + 1].iter)), depth + 1)
+
+        return items(operators.iterate(self.visit(clauses[0].iter)), 0)
+
+    def visit_GeneratorExp(self, node: Any) -> Iterator[Any]:
+        return (inner.visit(node.elt) for inner in self._comprehension(node.generators))
+
+    def visit_ListComp(self, node: ast.ListComp) -> Any:
+        return self.made(node, list(self.visit_GeneratorExp(node)))
+
+    def visit_SetComp(self, node: ast.SetComp) -> Any:
+        return self.made(node, set(map(constant, self.visit_GeneratorExp(node))))
+
+    def visit_DictComp(self, node: ast.DictComp) -> Any:
+        inners = self._comprehension(node.generators)
+        return self.made(node, {constant(inner.visit(node.key)): inner.visit(node.value) for inner in inners})
+
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> Any:
+        return calls.pure(_joined, self.items(node.values), {})
+
+    def visit_FormattedValue(self, node: ast.FormattedValue) -> Any:
+        value = self.visit(node.value)
+        value = calls.pure(_CONVERSIONS[node.conversion], [value], {}) if node.conversion > 0 else value
+        return calls.pure(format, [value, self.visit(node.format_spec) if node.format_spec else ""], {})
+
+    def visit_Lambda(self, node: Definition) -> Closure:
+        given = node.args
+        positional = [argument.arg for argument in (*given.posonlyargs, *given.args)]
+        pairs = list(zip(positional[len(positional) - len(given.defaults) :], given.defaults))
+        pairs += [(argument.arg, default) for argument, default in zip(given.kwonlyargs, given.kw_defaults) if default]
+        return Closure(self.source.nested(node), self.bindings, self.module, self.entries(pairs))
+
+    def visit_Call(self, node: ast.Call) -> Any:
+        is_method = isinstance(node.func, ast.Attribute)
+        function = self.visit(node.func.value if isinstance(node.func, ast.Attribute) else node.func)
+        name = self.source.mangled(getattr(node.func, "attr", ""))
+        if is_method and not isinstance(function, Symbolic):
+            function, is_method = objects.load(function, name), False
+        args, kwargs = self.items(node.args), self.entries([(keyword.arg, keyword.value) for keyword in node.keywords])
+        if function is super and not args:
+            names = ("__class__", next(iter(self.source.signature.parameters)))
+            args = [sharing.load(self.bindings[name], name) for name in names]
+        result = calls.call_method(function, name, args, kwargs) if is_method else calls.call(function, args, kwargs)
+        return self.made(node, result)
+
+
+def _joined(*pieces: str) -> str:
+    return "".join(pieces)
+
+
+def _compare(op: ast.cmpop, a: Any, b: Any) -> Any:
+    if type(op) in OPERATORS:
+        return operators.binary(OPERATORS[type(op)], a, b)
+    found = operators.identical(a, b) if isinstance(op, ast.Is | ast.IsNot) else operators.contains(b, a)
+    return operators.unary(operator.not_, found) if isinstance(op, ast.IsNot | ast.NotIn) else found
+
+
+def _unpacked(value: Any, targets: Sequence[ast.expr]) -> list[Any]:
+    count = len(targets)
+    star = next((index for index, target in enumerate(targets) if isinstance(target, ast.Starred)), None)
+    if value is ABSENT:
+        return [ABSENT] * count
+    if isinstance(value, Deferred) and star is None:
+        whole = host.evaluate(functools.partial(_unpacked_now, count), [value])
+        return [Deferred(operator.getitem, (whole, index), whole.sources, whole.is_live) for index in range(count)]
+    items = list(operators.iterate(value))
+    if star is not None and len(items) >= count - 1:
+        end = len(items) - (count - 1 - star)
+        items = [*items[:star], items[star:end], *items[end:]]
+    return _unpacked_now(count, items)
+
+
+def _unpacked_now(count: int, value: Any) -> list[Any]:
+    if len(items := list(value)) != count:
+        raise ValueError(f"{'too many' if len(items) > count else 'not enough'} values to unpack (expected {count})")
+    return items

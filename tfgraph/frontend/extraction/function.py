@@ -1,0 +1,94 @@
+"""`@tfgraph.function`."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tfgraph.errors import Error, require
+from tfgraph.frontend import sites
+from tfgraph.frontend.extraction import attempt, calls, guards, origins
+from tfgraph.frontend.extraction.extraction import Extraction, extract
+from tfgraph.frontend.extraction.source import source_of
+from tfgraph.limits import limits
+from tfgraph.runtime.devices import find_device
+
+MODES = ("round-trips", "all", "ignore")
+
+
+@sites.blamed
+def function(fn: Callable[..., Any] | None = None, /, *, copies: str = "round-trips", device: Any = None) -> Any:
+    """Turns a function's tensor work and control flow into one program. It does what the undecorated one does.
+
+    copies: which implicit copies between the host and the device to warn of: "round-trips", "all" or "ignore".
+    device: "cpu", "gpu:0" or a `jax.Device`.
+    """
+    require(copies in MODES, f"`copies` must be one of {', '.join(map(repr, MODES))}, found {copies!r}")
+    if fn is None:
+        return functools.partial(function, copies=copies, device=device)
+    require(callable(fn), f"tfgraph.function takes a function, found {type(fn).__name__}")
+    return Function(fn, copies, None if device is None else find_device(device))
+
+
+class Function:
+    def __init__(self, fn: Callable[..., Any], copies: str, device: Any) -> None:
+        functools.update_wrapper(self, fn, updated=())
+        self._function, self._copies, self._device = fn, copies, device
+        self._extractions: list[Extraction] = []
+        if origins.is_users_function(fn):
+            with contextlib.suppress(Error):  # The file may be edited before the first call, which reports any fault.
+                source_of(fn)  # type: ignore[arg-type]
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self if instance is None else _Method(self, instance)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if attempt.is_active():
+            return self.stage_call(args, kwargs)
+        extraction, slots = self._find(args, kwargs) or self._extract(args, kwargs)
+        return extraction.run(slots)
+
+    def extract(self, /, *args: Any, **kwargs: Any) -> Extraction:
+        """The program for these arguments, with `mlir()` and `transfers`. Nothing runs."""
+        if found := self._find(args, kwargs):
+            found[0].warn(self._copies, self._describe)
+        extraction, _ = found or self._extract(args, kwargs)
+        if extraction.error is not None:
+            raise extraction.error
+        return extraction
+
+    def stage_call(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        """Inside another decorated function, this one is like any other."""
+        is_inner = isinstance(self._function, calls.Closure)
+        return calls.call(self._function if is_inner else attempt.current().outside.root(self._function), args, kwargs)
+
+    def _find(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Extraction, list[Any]] | None:
+        for extraction in (known := self._extractions):
+            if guards.replay(extraction.reads, slots := guards.first_slots(self._function, args, kwargs)):
+                if extraction is not known[0]:
+                    self._extractions = [extraction, *[other for other in known if other is not extraction]]
+                return extraction, slots
+        return None
+
+    @sites.blamed
+    def _extract(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Extraction, list[Any]]:
+        extraction, slots = extract(self._function, args, kwargs, self._device)
+        if extraction.error is None:
+            extraction.warn(self._copies, self._describe)
+            self._extractions = [extraction, *self._extractions][: limits.max_specializations]
+        return extraction, slots
+
+    def _describe(self, path: tuple[Any, ...]) -> str:
+        """An argument, or a part of one, as the function would spell it."""
+        _, first, *rest = path
+        with contextlib.suppress(LookupError, TypeError, ValueError):
+            first = list(inspect.signature(self._function).parameters)[first]
+        return str(first) + "".join(f".{key}" if isinstance(key, str) else f"[{key!r}]" for key in rest)
+
+
+class _Method(functools.partial[Any]):
+    def extract(self, /, *args: Any, **kwargs: Any) -> Extraction:
+        return self.func.extract(*self.args, *args, **kwargs)  # type: ignore[attr-defined]

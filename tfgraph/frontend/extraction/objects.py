@@ -1,0 +1,204 @@
+"""Attributes, by Python's rules: descriptors, the order of base classes, and `__getattr__`."""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import functools
+import inspect
+import types
+from collections.abc import Sequence
+from typing import Any
+
+from tfgraph.dialect import dtypes
+from tfgraph.frontend import dispatch
+from tfgraph.frontend.extraction import attempt, calls, control, failures, heap, host, origins, sharing
+from tfgraph.frontend.extraction.attempt import DATA
+from tfgraph.frontend.extraction.values import ABSENT, Array, Choice, Deferred, Scalar, Symbolic, constant
+from tfgraph.frontend.tensor import Tensor, type_of_tensor
+
+
+def present(value: Any, raises: type[Exception], message: str) -> Any:
+    """A variable or an attribute, which some paths may have left without a value."""
+    if value is ABSENT:
+        raise raises(message)
+    if isinstance(value, Choice) and (is_present := value.holds(lambda option: option is not ABSENT)) is not True:
+        failures.check(is_present.tensor, value.sources, raises, message)
+        return value.without(ABSENT)
+    return value
+
+
+def member(classes: Sequence[type], name: str) -> Any:
+    """What the first of the classes that has the name holds under it."""
+    outside = attempt.current().outside
+    for kind in classes:
+        if origins.is_users_class(kind) and not issubclass(kind, enum.Enum):
+            found = sharing.load(outside.namespace(kind), name)
+        else:
+            found = vars(kind).get(name, ABSENT)
+        if found is not ABSENT:
+            return found
+    return ABSENT
+
+
+def special(value: Any, name: str) -> Any:
+    """A special method that the user has written for the value's class, bound to it, or None."""
+    kind = type(value)
+    if not origins.is_users_class(kind):
+        return None
+    found = next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), None)
+    if not origins.is_users_function(found) and not (origins.is_own(found) and hasattr(found, "__wrapped__")):
+        return None
+    return None if origins.is_generated(found) else _bind(member(kind.__mro__, name), value, kind)
+
+
+def _bind(found: Any, instance: Any, owner: type) -> Any:
+    if isinstance(found, heap.Closure):
+        return found if instance is ABSENT else types.MethodType(found, instance)
+    if isinstance(found, staticmethod | classmethod):
+        return found.__func__ if isinstance(found, staticmethod) else types.MethodType(found.__func__, owner)
+    if isinstance(found, Symbolic) or not hasattr(type(found), "__get__"):
+        return found
+    if instance is ABSENT:
+        return found.__get__(None, owner)
+    if isinstance(found, property):
+        return calls.call(found.fget, [instance], {})
+    if isinstance(found, functools.cached_property):
+        sharing.store(instance, str(found.attrname), value := calls.call(found.func, [instance], {}))
+        return value
+    if getter := special(found, "__get__"):
+        return calls.call(getter, [instance, owner], {})
+    is_method = callable(found) and origins.is_own(found)
+    return types.MethodType(found, instance) if is_method else found.__get__(instance, owner)
+
+
+def load(value: Any, name: str) -> Any:
+    outside, kind = attempt.current().outside, type(value)
+    if isinstance(value, Choice):
+        return control.distribute(value, lambda option: load(option, name))
+    if isinstance(value, Tensor):
+        return _of_tensor(value, name)
+    if isinstance(value, Symbolic):
+        return host.evaluate(getattr, [value, name])
+    if isinstance(value, types.ModuleType):
+        return _of_module(value, name)
+    if isinstance(value, super):
+        instance, owner = value.__self__, value.__self_class__  # type: ignore[attr-defined]
+        found = member(owner.__mro__[owner.__mro__.index(value.__thisclass__) + 1 :], name)  # type: ignore[attr-defined]
+        return (
+            getattr(value, name) if found is ABSENT else _bind(found, ABSENT if instance is owner else instance, owner)
+        )
+    if isinstance(value, type) and origins.is_users_class(value) and not hasattr(kind, name):
+        found = member(value.__mro__, name)
+        return getattr(value, name) if found is ABSENT else _bind(found, ABSENT, value)
+    if isinstance(value, heap.Closure) and value.slot is not None:
+        return outside.read(getattr, value.slot, name)
+    if name == "__dict__":
+        outside.open(value)
+    elif heap.is_instance(value) or origins.is_users_class(kind):
+        return _of_instance(value, name)
+    return getattr(value, name)
+
+
+def _of_instance(value: Any, name: str) -> Any:
+    kind = type(value)
+    if special(value, "__getattribute__"):
+        attempt.refuse(f"{kind.__name__} defines __getattribute__; use it in a function marked @tfgraph.host")
+    declared = inspect.getattr_static(kind, name, None)
+    is_stored = isinstance(declared, types.MemberDescriptorType) and heap.is_instance(value)
+    missing = f"'{kind.__name__}' object has no attribute '{name}'"
+    if (is_stored or not hasattr(type(declared), "__set__")) and (own := sharing.load(value, name)) is not ABSENT:
+        if not isinstance(own, Choice) or declared is None:
+            return present(own, AttributeError, missing)
+        return own.map(lambda option: member(kind.__mro__, name) if option is ABSENT else option)
+    if not is_stored and (found := member(kind.__mro__, name)) is not ABSENT:
+        return _bind(found, value, kind)
+    if fallback := special(value, "__getattr__"):
+        return calls.call(fallback, [name], {})
+    raise AttributeError(missing)
+
+
+def _of_module(module: types.ModuleType, name: str) -> Any:
+    outside = attempt.current().outside
+    if origins.is_own(module) or origins.is_pure(module):
+        return getattr(module, name)
+    found = sharing.load(outside.namespace(vars(module)), name)
+    return outside.root(getattr(module, name)) if found is ABSENT else found
+
+
+def _of_tensor(x: Tensor, name: str) -> Any:
+    """Where a shape depends on data, it is made of run-time numbers."""
+    if name not in ("shape", "size", "ndim") or type_of_tensor(x).is_static:
+        return getattr(x, name)
+    if name != "shape":
+        found = getattr(x, name)
+        return found or Scalar(dispatch.apply("Size" if name == "size" else "Rank", x).astype(dtypes.int64), DATA)
+    dims = dispatch.apply("Shape", x, out_type=dtypes.int64)
+    if x.shape is None:
+        return Deferred(lambda dims: tuple(dims.tolist()), (dims,), DATA)
+    return tuple(Scalar(dims[axis], DATA) if dim is None else dim for axis, dim in enumerate(x.shape))
+
+
+def store(target: Any, name: str, value: Any, intercepts: bool = True) -> None:
+    """Assigns an attribute or, with `ABSENT`, deletes it."""
+    outside, kind = attempt.current().outside, type(target)
+    given = [] if value is ABSENT else [value]
+    if isinstance(target, Choice):
+        control.distribute(target, lambda option: store(option, name, value))
+    elif isinstance(target, Deferred | Array):
+        outside.keep_on_host(target)
+        host.effect(setattr if given else delattr, [target, name, *given], {}, may_write=False)
+    elif isinstance(target, types.ModuleType | type):
+        sharing.store(outside.namespace(target if isinstance(target, type) else vars(target)), name, value)
+    elif isinstance(target, heap.Closure) and target.slot is not None:
+        attempt.refuse("a function's attributes cannot be assigned here; keep the value in a global or in an object")
+    elif not heap.is_instance(target):
+        if origins.is_fixed(target) and not isinstance(target, Tensor):
+            host.effect(setattr, [target, name, value], {}, may_write=False)
+        else:
+            setattr(target, name, value)
+    elif intercepts and (hook := special(target, "__setattr__" if given else "__delattr__")):
+        calls.call(hook, [name, *given], {})
+    elif intercepts and not heap.is_mutable(target):
+        raise dataclasses.FrozenInstanceError(f"cannot assign to field '{name}'")
+    elif isinstance(found := inspect.getattr_static(kind, name, None), property):
+        if (setter := found.fset if given else found.fdel) is None:
+            raise AttributeError(f"property '{name}' of '{kind.__name__}' object has no setter")
+        calls.call(setter, [target, *given], {})
+    elif given and (hook := special(found, "__set__")):
+        calls.call(hook, [target, value], {})
+    else:
+        sharing.store(target, constant(name), value)
+
+
+def instantiate(kind: type, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    if not origins.is_transparent(kind):
+        if issubclass(kind, tuple | enum.Enum | BaseException):
+            return kind(*args, **kwargs)
+        return host.effect(kind, args, kwargs)
+    if origins.is_users_function(kind.__new__) or origins.is_users_class(type(kind)) or inspect.isabstract(kind):
+        return host.effect(kind, args, kwargs)
+    made: Any = object.__new__(kind)
+    if initializer := special(made, "__init__"):
+        calls.call(initializer, args, kwargs)
+    elif dataclasses.is_dataclass(kind):
+        initialize_fields(made, *args, **kwargs)
+    elif args or kwargs:
+        raise TypeError(f"{kind.__name__}() takes no arguments")
+    return made
+
+
+def initialize_fields(made: Any, /, *args: Any, **kwargs: Any) -> None:
+    """What a dataclass's `__init__` does. It has no source, but its factories and `__post_init__` do."""
+    given = inspect.signature(type(made).__init__).bind(made, *args, **kwargs).arguments
+    fields = {field.name: field for field in dataclasses.fields(made)}
+    for name, field in fields.items():
+        if name in given:
+            store(made, name, given[name], intercepts=heap.is_mutable(made))
+        elif field.default_factory is not dataclasses.MISSING:
+            heap.put(made, name, calls.call(field.default_factory, [], {}))
+        elif field.default is not dataclasses.MISSING:
+            heap.put(made, name, attempt.current().outside.root(field.default))
+    if finish := special(made, "__post_init__"):
+        extra = [field for name, field in made.__dataclass_fields__.items() if "InitVar" in str(field.type)]
+        calls.call(finish, [given.get(field.name, field.default) for field in extra], {})

@@ -1,0 +1,306 @@
+"""The world outside the function: its arguments, globals, closure variables, and all that can be reached from them.
+
+Interpreted code never holds a mutable object from outside. It holds a mirror, which is filled as it is read, and whose
+changes are written back after each call. Every read leaves a guard.
+"""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import functools
+import operator
+import types
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tfgraph.dialect import DType, TensorType, dtypes
+from tfgraph.frontend import dispatch
+from tfgraph.frontend.extraction import attempt, guards, heap, host, origins
+from tfgraph.frontend.extraction.attempt import DATA, Sources
+from tfgraph.frontend.extraction.guards import ARGS, KWARGS, SLOTS, Read
+from tfgraph.frontend.extraction.heap import WHOLE, Closure, Scope
+from tfgraph.frontend.extraction.source import source_of
+from tfgraph.frontend.extraction.templates import Box
+from tfgraph.frontend.extraction.values import ABSENT, DTYPES, OBJECT, Array, Scalar
+from tfgraph.frontend.tensor import Tensor, from_runtime, type_of_tensor
+
+Path = tuple[Hashable, ...]  # The keys that lead to a value. They name it from one attempt to the next.
+CONTAINERS = (list, dict, set, collections.OrderedDict, collections.defaultdict)
+_NARROW = {int: 2**31, float: float(np.finfo(np.float32).max)}
+
+
+@dataclasses.dataclass
+class Input:
+    """An argument of the staged function, and how a call makes it from a slot."""
+
+    tensor: Tensor
+    slot: int
+    convert: Callable[[Any], Tensor] | None
+    path: Path
+
+
+@dataclasses.dataclass
+class Mirror:
+    """
+    get, put: how to read and write a location of the real object.
+    known: the locations that have been read.
+    """
+
+    holder: Any
+    slot: int
+    get: Callable[[Any, Any], Any]
+    put: Callable[[Any, Any, Any], None]
+    known: set[Any] = dataclasses.field(default_factory=set)
+
+
+class Outside:
+    """
+    pinned: the paths of the numbers whose values the guards test.
+    wide: those of the numbers that do not fit in 32 bits.
+    """
+
+    def __init__(self, slots: list[Any], decisions: attempt.Decisions) -> None:
+        self.slots, self.decisions = slots, decisions
+        self.paths: list[Path] = [(), ("function",), ("args",), ("kwargs",)]
+        self.reads: list[Read] = []
+        self.inputs: list[Input] = []
+        self.mirrors: dict[int, Mirror] = {}
+        self.arrays: list[int] = []
+        self.pinned: set[Hashable] = set()
+        self.wide: set[Hashable] = set()
+        self._adopted: dict[int, tuple[int, Any]] = {}  # By the `id` of the real object.
+        self._distinct: list[int] = []
+        self._cache: dict[Hashable, Any] = {}
+
+    def holders(self) -> list[Any]:
+        return [mirror.holder for mirror in self.mirrors.values()]
+
+    def mirror_of(self, value: Any) -> Mirror | None:
+        return self.mirrors.get(id(value))
+
+    def _read(self, get: Callable[[Any, Any], Any], parent: int, key: Any, step: Hashable) -> int:
+        self.slots.append(get(self.slots[parent], key))
+        self.paths.append((*self.paths[parent], step))
+        self.reads.append(Read(get, parent, key, guards.anything))
+        return len(self.slots) - 1
+
+    def read(self, get: Callable[[Any, Any], Any], parent: int, key: Any, step: Hashable = None) -> Any:
+        return self.adopt(self._read(get, parent, key, key if step is None else step))
+
+    def require(self, slot: int, test: Callable[[Any], Any]) -> None:
+        if slot > KWARGS and self.reads[slot - KWARGS - 1].test is guards.anything:
+            self.reads[slot - KWARGS - 1] = self.reads[slot - KWARGS - 1]._replace(test=test)
+        else:
+            self.require(self._read(operator.getitem, SLOTS, slot, None), test)
+
+    def root(self, value: Any) -> Any:
+        """An object that the interpreter has come by without a read, such as the getter of a property."""
+        return self._cached(("root", id(value)), lambda: self.read(guards.the_key, SLOTS, value, id(value)))
+
+    def _cached(self, key: Hashable, make: Callable[[], Any]) -> Any:
+        if key not in self._cache:
+            self._cache[key] = make()
+        return self._cache[key]
+
+    def derive(self, function: Callable[[list[Any]], Any], site: Hashable) -> Any:
+        """The result of a pure function of the slots, which each call computes before the program starts."""
+        return self.read(guards.applied, SLOTS, function, site)
+
+    def adopt(self, slot: int) -> Any:
+        """What the interpreter holds for the value in a slot."""
+        value = self.slots[slot]
+        kind = type(value)
+        if kind is Tensor:
+            wanted = type_of_tensor(value)
+            self.require(slot, lambda found: type(found) is Tensor and found._cell.type == wanted)
+            return self._input(slot, wanted, None)
+        if kind in _NARROW and self.paths[slot] not in self.decisions.static and not _is_huge(value):
+            return self._number(slot, kind)
+        if isinstance(value, np.ndarray | np.generic) and self.paths[slot] not in self.decisions.hosted:
+            return self._array(slot)
+        if origins.is_plain(value):
+            self.require(slot, guards.equal_to(value))
+            return value
+        if isinstance(value, tuple) and not hasattr(value, "__dict__"):
+            self.require(slot, lambda found, size=len(value): type(found) is kind and len(found) == size)  # type: ignore[misc]
+            return tuple.__new__(kind, [self.read(operator.getitem, slot, index) for index in range(len(value))])
+        if kind in (types.MethodType, functools.partial, slice):
+            return self._composite(slot, kind)
+        if value is ABSENT or origins.is_fixed(value):
+            self.require(slot, functools.partial(operator.is_, value))
+            return value
+        return self._object(slot)
+
+    def _input(self, slot: int, type: TensorType, convert: Callable[[Any], Tensor] | None) -> Tensor:
+        tensor = attempt.current().stage.entry.argument(type)
+        self.inputs.append(Input(tensor, slot, convert, self.paths[slot]))
+        return tensor
+
+    def input_of(self, tensor: Any) -> Input | None:
+        return next((found for found in self.inputs if found.tensor is tensor), None)
+
+    def _number(self, slot: int, kind: type) -> Scalar:
+        value, path, dtype, bound = self.slots[slot], self.paths[slot], DTYPES[kind], _NARROW[kind]
+        if bound <= abs(value) < np.inf:
+            self.wide.add(path)
+            self.require(slot, lambda found: type(found) is kind and not _is_huge(found))
+        else:
+            self.require(slot, lambda found: type(found) is kind and not bound <= abs(found) < np.inf)
+        tensor = self._input(slot, TensorType(dtype, ()), lambda n: from_runtime(np.array(n, dtype.numpy), dtype))
+        return Scalar(tensor, frozenset({path}), lambda counters: value)
+
+    def pin(self, sources: Sources) -> None:
+        for found in self.inputs:
+            if found.path in sources and found.path not in self.pinned:
+                self.require(found.slot, guards.equal_to(self.slots[found.slot]))
+        self.pinned |= sources
+
+    def _array(self, slot: int) -> Any:
+        value = self.slots[slot]
+        kind, dtype, shape = type(value), value.dtype, value.shape
+        self.require(slot, lambda found: type(found) is kind and found.dtype == dtype and found.shape == shape)
+        self.arrays.append(slot)
+        array = Array(slot, value)
+        if self.paths[slot][0] in ("args", "kwargs") and "arrays" not in self.decisions.exact:
+            return self.array_as_tensor(array, None)
+        return array
+
+    def array_as_tensor(self, array: Array, dtype: DType | None) -> Tensor:
+        wanted = TensorType(dtype or dtypes.as_dtype(array.dtype), array.shape)
+        convert = functools.partial(dispatch.as_tensor, dtype=wanted.dtype)
+        return self._cached((array.slot, wanted), lambda: self._input(array.slot, wanted, convert))
+
+    def pin_array(self, array: Array) -> Any:
+        value = self.slots[array.slot].copy()
+        self.require(array.slot, lambda found: found.tobytes() == value.tobytes())
+        return value
+
+    def _composite(self, slot: int, kind: type) -> Any:
+        self.require(slot, lambda found: type(found) is kind)
+        if kind is functools.partial:
+            function, args, keywords = (self.read(getattr, slot, name) for name in ("func", "args", "keywords"))
+            return functools.partial(function, *args, **self.open(keywords))
+        if kind is slice:
+            return slice(*[self.read(getattr, slot, name) for name in ("start", "stop", "step")])
+        return types.MethodType(self.read(getattr, slot, "__func__"), self.read(getattr, slot, "__self__"))
+
+    def _once(self, slot: int, make: Callable[[], Any]) -> Any:
+        """An object that is reached in two ways has one mirror, so the guards must see that it is still one object."""
+        if (known := self._adopted.get(id(self.slots[slot]))) is None:
+            self._distinct.append(slot)
+            known = self._adopted[id(self.slots[slot])] = slot, make()
+        else:
+            self.require(self._read(guards.are_same, SLOTS, (known[0], slot), None), bool)
+        return known[1]
+
+    def _object(self, slot: int) -> Any:
+        value = self.slots[slot]
+        kind = type(value)
+        if origins.is_users_function(value):
+            return self._function(slot)
+        self.require(slot, lambda found: type(found) is kind)
+        if self.paths[slot] in self.decisions.hosted or not (kind in CONTAINERS or origins.is_transparent(kind)):
+            return self._once(slot, lambda: host.unboxed(self.box(slot), DATA, is_live=True))
+        return self._once(slot, lambda: self._mirror(heap.empty_like(value), slot, heap.attribute, heap.put))
+
+    def box(self, slot: int) -> Tensor:
+        """The real object, for the host."""
+        return self._cached(("box", slot), lambda: self._input(slot, OBJECT, Box.tensor))
+
+    def _mirror(self, holder: Any, slot: int, get: Any, put: Any) -> Any:
+        self.mirrors[id(holder)] = Mirror(holder, slot, get, put)
+        for snapshot in attempt.current().snapshots:
+            snapshot.add([holder])
+        return holder
+
+    def _function(self, slot: int) -> Closure:
+        """Two closures of one definition share an extraction."""
+        function = self.slots[slot]
+        code, namespace = function.__code__, function.__globals__
+        has_defaults = bool(function.__defaults__ or function.__kwdefaults__)
+
+        def is_alike(found: Any) -> bool:
+            is_same_code = found.__code__ is code and found.__globals__ is namespace
+            return is_same_code and bool(found.__defaults__ or found.__kwdefaults__) is has_defaults
+
+        self.require(slot, is_alike)
+        defaults = self.open(self.read(guards.defaults, slot, "defaults")) if has_defaults else {}
+        bindings = {}
+        for index, name in enumerate(code.co_freevars):
+            cell = self._read(guards.cell, slot, index, name)
+            bindings[name] = self._once(
+                cell, functools.partial(self._mirror, Scope(), cell, guards.cell_contents, guards.set_cell_contents)
+            )
+        return Closure(source_of(function), bindings, self.namespace(namespace), dict(defaults), slot)
+
+    def namespace(self, owner: dict[str, Any] | type) -> Scope:
+        """The mirror of a module's globals, or of a class's own attributes."""
+        get, put = (
+            (guards.class_attribute, guards.set_class_attribute)
+            if isinstance(owner, type)
+            else (guards.global_variable, guards.set_global_variable)
+        )
+        return self._cached(
+            id(owner), lambda: self._mirror(Scope(), self._read(guards.the_key, SLOTS, owner, id(owner)), get, put)
+        )
+
+    def fetch(self, holder: Any, name: str) -> None:
+        """Fills one attribute or variable of a mirror. Anything else is left as it is."""
+        mirror = self.mirror_of(holder)
+        if mirror and name not in mirror.known and WHOLE not in mirror.known:
+            mirror.known.add(name)
+            if (value := self.read(mirror.get, mirror.slot, name)) is not ABSENT:
+                self._reveal(holder, name, value)
+
+    def _reveal(self, holder: Any, key: Any, value: Any) -> None:
+        heap.put(holder, key, value)
+        for snapshot in attempt.current().snapshots:
+            snapshot.reveal(holder, key, value)
+
+    def open(self, holder: Any) -> Any:
+        """Fills all of a mirror, but not the mirrors in it. Returns it."""
+        mirror = self.mirror_of(holder)
+        if mirror is None or WHOLE in mirror.known or isinstance(holder, Scope):
+            return holder
+        slot, real = mirror.slot, self.slots[mirror.slot]
+        if isinstance(holder, list):
+            self.require(slot, lambda found, size=len(real): len(found) == size)  # type: ignore[misc]
+            self._reveal(holder, WHOLE, tuple([self.read(operator.getitem, slot, i) for i in range(len(real))]))
+        elif isinstance(holder, dict | set):
+            keys = tuple(real)
+            self.require(slot, lambda found: tuple(found) == keys)
+            items = (part for key in keys for part in (key, self.read(operator.getitem, slot, key)))
+            self._reveal(holder, WHOLE, tuple(items) if isinstance(holder, dict) else keys)
+        else:
+            names = tuple(heap.attributes(real))
+            self.require(slot, lambda found: tuple(heap.attributes(found)) == names)
+            for name in names:
+                self.fetch(holder, name)
+            if hasattr(holder, "__dict__"):  # Attributes were fetched in the order of their use.
+                found = vars(holder)
+                found.update({name: found.pop(name) for name in (*names, *found) if name in found})
+        mirror.known.add(WHOLE)
+        return holder
+
+    def keep_on_host(self, value: Any) -> None:
+        """Starts again with a container or an array from outside as an object that only the host touches."""
+        if (found := value if isinstance(value, Array) else self.mirror_of(value)) is not None:
+            attempt.decide(self.decisions.hosted, [self.paths[found.slot]])
+
+    def arguments(self) -> tuple[Sequence[Any], dict[str, Any]]:
+        count, names = len(self.slots[ARGS]), tuple(self.slots[KWARGS])
+        self.require(self._read(guards.call_shape, SLOTS, None, None), functools.partial(operator.eq, (count, names)))
+        args = [self.read(operator.getitem, ARGS, index) for index in range(count)]
+        return args, {name: self.read(operator.getitem, KWARGS, name) for name in names}
+
+    def finish(self) -> list[Read]:
+        if len(self._distinct) > 1:
+            self.require(self._read(guards.are_distinct, SLOTS, operator.itemgetter(*self._distinct), None), bool)
+        return self.reads
+
+
+def _is_huge(number: Any) -> bool:
+    return type(number) is int and not -(2**63) <= number < 2**63

@@ -1,0 +1,93 @@
+"""Sequences whose items can be computed from a counter, so that a `for` over one stays a loop."""
+
+from __future__ import annotations
+
+import ast
+import dataclasses
+import functools
+import itertools
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from tfgraph.frontend.extraction import calls, operators, overloads, scalars
+from tfgraph.frontend.extraction.attempt import DATA
+from tfgraph.frontend.extraction.expressions import Evaluator
+from tfgraph.frontend.extraction.values import Range, constant, sources_of
+from tfgraph.frontend.tensor import Tensor
+
+
+@dataclasses.dataclass
+class Rows:
+    """count: a number, or None if there is no end."""
+
+    count: Any
+    at: Callable[[Any], Any]
+
+    @property
+    def depends_on_data(self) -> bool:
+        return sources_of(self.count) >= DATA
+
+    @property
+    def is_empty(self) -> bool:
+        return type(self.count) is int and self.count == 0
+
+    def unrolled(self) -> Iterator[Any]:
+        return map(self.at, itertools.count() if self.count is None else range(constant(self.count)))
+
+
+def _progression(start: Any, step: Any, index: Any) -> Any:
+    if not (type(step) is int and step == 1):
+        index = scalars.unchecked(operator.mul, index, step)
+    return index if type(start) is int and start == 0 else scalars.unchecked(operator.add, start, index)
+
+
+def of(sequence: Any) -> Rows | None:
+    if isinstance(sequence, range | Range):
+        return Rows(overloads.length(sequence), functools.partial(_progression, sequence.start, sequence.step))
+    if isinstance(sequence, Tensor):
+        return Rows(overloads.length(sequence), lambda row: sequence[row if type(row) is int else row.tensor])
+    return sequence if isinstance(sequence, Rows) else None
+
+
+def evaluate(evaluator: Evaluator, node: ast.expr) -> Any:
+    """The sequence of a `for`. Nothing else can see an iterator that is made there, so it need not exist."""
+    if not isinstance(node, ast.Call) or ast.unparse(node.func).rpartition(".")[2] not in _NAMES:
+        return evaluator.visit(node)
+    function = evaluator.visit(node.func)
+    if any(isinstance(argument, ast.Starred) for argument in node.args) or function not in list(_COMBINATORS):
+        return evaluator.visit(node)
+    args = [evaluate(evaluator, argument) for argument in node.args]
+    kwargs = evaluator.entries([(keyword.arg, keyword.value) for keyword in node.keywords])
+    if (combined := _COMBINATORS[function](*args, **kwargs)) is not None:
+        return combined
+    return calls.call(function, [value.unrolled() if isinstance(value, Rows) else value for value in args], kwargs)
+
+
+def _count(start: Any = 0, step: Any = 1) -> Rows:
+    return Rows(None, lambda index: operators.binary(operator.add, start, operators.binary(operator.mul, index, step)))
+
+
+def _enumerate(sequence: Any, start: Any = 0) -> Rows | None:
+    found = of(sequence)
+    return found and Rows(found.count, lambda index: (_progression(start, 1, index), found.at(index)))
+
+
+def _reversed(sequence: Any) -> Rows | None:
+    if (found := of(sequence)) is None:
+        return None
+    last = scalars.unchecked(operator.sub, found.count, 1)
+    return Rows(found.count, lambda index: found.at(scalars.unchecked(operator.sub, last, index)))
+
+
+def _zip(*sequences: Any, strict: bool = False) -> Rows | None:
+    found: list[Any] = list(map(of, sequences))
+    if not found or not all(found) or not (counts := [rows.count for rows in found if rows.count is not None]):
+        return None
+    if strict and len(set(map(constant, counts))) > 1:
+        return None
+    return Rows(calls.call(min, [counts], {}), lambda index: tuple([rows.at(index) for rows in found]))
+
+
+_COMBINATORS: dict[Any, Any] = {itertools.count: _count, enumerate: _enumerate, reversed: _reversed, zip: _zip}
+_NAMES = {function.__name__ for function in _COMBINATORS}

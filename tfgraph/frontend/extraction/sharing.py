@@ -1,0 +1,138 @@
+"""State that both the extracted function and its host functions use.
+
+The program reads its state before it starts and writes it back at the end, so a host function in between would see old
+values, and its own writes would be missed. The source of each host function therefore says which names it uses, and
+what is shared under those names is read and written by host ops, in order.
+"""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import inspect
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tfgraph.dialect import TensorType
+from tfgraph.errors import Error
+from tfgraph.frontend.extraction import attempt, guards, heap, host, origins
+from tfgraph.frontend.extraction.attempt import DATA
+from tfgraph.frontend.extraction.source import Source, source_of
+from tfgraph.frontend.extraction.templates import Box
+from tfgraph.frontend.extraction.values import ABSENT, DTYPES, OBJECT, Scalar, kind_of
+from tfgraph.frontend.tensor import Tensor, from_runtime, type_of_tensor
+
+RESIZING = {"append", "extend", "insert", "pop", "remove", "clear", "add", "discard", "update", "popitem"}
+MUTATING = RESIZING | {"sort", "reverse", "setdefault", "fill", "put", "resize", "partition"}
+
+
+def _source(function: Any) -> Source | None:
+    with contextlib.suppress(Error):
+        return source_of(function) if origins.is_users_function(function) else None
+    return None
+
+
+def returns_nothing(function: Any) -> bool:
+    source = _source(function)
+    return source is not None and not source.is_generator and not source.returns_value
+
+
+def _last_name(node: ast.expr) -> str:
+    while isinstance(node, ast.Subscript):
+        node = node.value
+    return getattr(node, "attr", getattr(node, "id", ""))
+
+
+def note(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
+    """Records what a host function, and the user's functions that it calls, use. Returns the arguments it changes."""
+    now, pending, seen = attempt.current(), [function], set()
+    classes = [kind for value in args if heap.is_instance(value) for kind in type(value).__mro__]
+    while pending:
+        if id(found := inspect.unwrap(pending.pop())) in seen or (source := _source(found)) is None:
+            continue
+        seen.add(id(found))
+        cells = {
+            name: guards.cell_contents(cell, name)
+            for name, cell in zip(found.__code__.co_freevars, found.__closure__ or ())
+        }
+        for node in ast.walk(source.node):
+            target = node.target if isinstance(node, ast.AugAssign) else None
+            if isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load):
+                target = node.value
+            elif isinstance(node, ast.Attribute) and node.attr in MUTATING:
+                target = node.value
+            if target is not None:
+                name = _last_name(target)
+                now.mutated |= {name, id(cells.get(name, found.__globals__.get(name)))}
+            if isinstance(node, ast.Attribute) or (isinstance(node, ast.Name) and node.id not in source.locals):
+                now.mentioned.add(name := source.mangled(_last_name(node)))
+                if not isinstance(node.ctx, ast.Load):
+                    now.assigned.add(name)
+                value = cells.get(name, found.__globals__.get(name))
+                now.mentioned.add(id(value))
+                classes += type(value).__mro__ if heap.is_instance(value) else ()
+                members = [vars(kind).get(name) for kind in classes]
+                pending += [getattr(item, "fget", item) for item in (value, *members) if item is not None]
+    given = (*args, *kwargs.values())
+    if (source := _source(function)) is None:
+        return list(given)
+    names = [*list(source.signature.parameters)[: len(args)], *[""] * len(args)][: len(args)] + list(kwargs)
+    return [value for name, value in zip(names, given) if name in now.mutated]
+
+
+def settle(changes: heap.Changes) -> None:
+    """Starts again if the function has treated as its own something that a host function shares."""
+    now = attempt.current()
+    outside, volatile, hosted = now.outside, set(), set()
+    for mirror in outside.mirrors.values():
+        path, real = outside.paths[mirror.slot], outside.slots[mirror.slot]
+        if isinstance(mirror.holder, list | dict | set):
+            names = {path[-1], id(real)}
+            is_changed = (id(mirror.holder), heap.WHOLE) in changes
+            if mirror.known and (names & now.mutated or (is_changed and names & now.mentioned)):
+                hosted.add(path)
+        else:
+            volatile |= mirror.known & now.assigned
+            volatile |= {name for name in now.mentioned if (id(mirror.holder), name) in changes}
+    hosted |= {outside.paths[s] for s in outside.arrays if {outside.paths[s][-1], id(outside.slots[s])} & now.mutated}
+    attempt.decide(now.decisions.volatile, volatile)
+    attempt.decide(now.decisions.hosted, hosted)
+
+
+def load(holder: Any, name: str) -> Any:
+    """An attribute or a variable of an object, or `ABSENT`."""
+    now = attempt.current()
+    mirror = now.outside.mirror_of(holder)
+    if mirror is None or name not in now.decisions.volatile:
+        now.outside.fetch(holder, name)
+        return heap.attribute(holder, name)
+    get, what = mirror.get, f"'{name}', which a host function shares,"
+    now.outside.fetch(holder, name)  # Its type at the start, or at the last assignment, is the one to expect.
+    if (example := now.written.get((id(holder), name), heap.attribute(holder, name))) is ABSENT:
+        return ABSENT
+    real = host.unboxed(now.outside.box(mirror.slot), DATA, is_live=True)
+    if isinstance(example, Tensor):
+        wanted = type_of_tensor(example)
+        return host.run(name, lambda real: [host.expect(get(real, name), wanted, what)], [real], [wanted])[0]
+    if (kind := kind_of(example)) not in DTYPES:
+        return host.unboxed(host.run(name, lambda real: [Box.tensor(get(real, name))], [real], [OBJECT])[0], DATA, True)
+
+    def number(real: Any) -> list[Tensor]:
+        if type(found := get(real, name)) is not kind:
+            raise Error(f"{what} must stay {kind.__name__} during a call, found {type(found).__name__}")
+        return [from_runtime(np.array(found, DTYPES[kind].numpy), DTYPES[kind])]
+
+    return Scalar(host.run(name, number, [real], [TensorType(DTYPES[kind], ())])[0], DATA)
+
+
+def store(holder: Any, name: str, value: Any) -> None:
+    now = attempt.current()
+    mirror = now.outside.mirror_of(holder)
+    if mirror is None or name not in now.decisions.volatile:
+        now.outside.fetch(holder, name)
+        return heap.put(holder, name, value)
+    put, real = mirror.put, host.unboxed(now.outside.box(mirror.slot), DATA, is_live=True)
+    now.written[id(holder), name] = value
+    host.run(name, lambda real, value: put(real, name, value) or [], [real, value], [], now.outside.mirror_of)  # type: ignore[func-returns-value,arg-type]

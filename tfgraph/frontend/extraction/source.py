@@ -1,0 +1,159 @@
+"""The syntax of a function, from its file or from the cell of a notebook."""
+
+from __future__ import annotations
+
+import ast
+import dataclasses
+import functools
+import inspect
+import linecache
+import sys
+import weakref
+from collections.abc import Iterator
+from types import CodeType, FunctionType
+
+from tfgraph.errors import Error, Place
+
+Definition = ast.FunctionDef | ast.Lambda
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
+COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+
+_by_code: dict[int, tuple[weakref.ref[CodeType], Source]] = {}
+
+
+@dataclasses.dataclass(eq=False)
+class Source:
+    """owner: the class in whose body the function is written, which private names are prefixed with."""
+
+    node: Definition
+    file: str
+    lines: tuple[str, ...]
+    owner: str = ""
+
+    @property
+    def name(self) -> str:
+        return getattr(self.node, "name", "<lambda>")
+
+    def place(self, node: ast.stmt | ast.expr) -> Place:
+        text = self.lines[node.lineno - 1].rstrip()
+        return Place(self.file, node.lineno, len(text.encode()[: node.col_offset].decode(errors="ignore")) + 1, text)
+
+    def nested(self, node: Definition) -> Source:
+        return dataclasses.replace(self, node=node)
+
+    def mangled(self, name: str) -> str:
+        is_private = self.owner and name.startswith("__") and not name.endswith("__")
+        return f"_{self.owner.lstrip('_')}{name}" if is_private else name
+
+    @functools.cached_property
+    def body(self) -> list[ast.stmt]:
+        """The statements, of which the last is a `return`."""
+        is_lambda = isinstance(self.node, ast.Lambda)
+        end = ast.copy_location(ast.Return(self.node.body if is_lambda else None), self.node)  # type: ignore[arg-type]
+        return [end] if is_lambda else [*self.node.body, end]  # type: ignore[misc]
+
+    @functools.cached_property
+    def signature(self) -> inspect.Signature:
+        """Defaults are the function's to supply, so every parameter has None."""
+        given, kinds = self.node.args, inspect.Parameter
+        groups = [
+            (given.posonlyargs, kinds.POSITIONAL_ONLY, None),
+            (given.args, kinds.POSITIONAL_OR_KEYWORD, None),
+            ([given.vararg], kinds.VAR_POSITIONAL, kinds.empty),
+            (given.kwonlyargs, kinds.KEYWORD_ONLY, None),
+            ([given.kwarg], kinds.VAR_KEYWORD, kinds.empty),
+        ]
+        return inspect.Signature([kinds(a.arg, k, default=d) for group, k, d in groups for a in group if a])
+
+    @functools.cached_property
+    def declared(self) -> dict[str, type]:
+        """The names in `global` and `nonlocal` statements."""
+        statements = [node for node in self._own_nodes() if isinstance(node, ast.Global | ast.Nonlocal)]
+        return {name: type(node) for node in statements for name in node.names}
+
+    @functools.cached_property
+    def locals(self) -> frozenset[str]:
+        names = set(self.signature.parameters)
+        for node in self._own_nodes():
+            if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+                names.add(node.id)
+            elif isinstance(node, ast.alias):
+                names.add(node.asname or node.name.partition(".")[0])
+            elif isinstance(name := getattr(node, "name", None), str):
+                names.add(name)
+        return frozenset(names - self.declared.keys())
+
+    @functools.cached_property
+    def is_generator(self) -> bool:
+        return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in self._own_nodes())
+
+    @functools.cached_property
+    def returns_value(self) -> bool:
+        results = [node.value for node in self._own_nodes() if isinstance(node, ast.Return) and node.value]
+        return not all(isinstance(result, ast.Constant) and result.value is None for result in results)
+
+    def _own_nodes(self) -> Iterator[ast.AST]:
+        pending: list[ast.AST] = list(self.body)
+        while pending:
+            yield (node := pending.pop())
+            if isinstance(node, ast.comprehension):
+                pending += [node.iter, *node.ifs]
+            elif not isinstance(node, _SCOPES):
+                pending += ast.iter_child_nodes(node)
+
+
+def source_of(function: FunctionType) -> Source:
+    code = function.__code__
+    if (known := _by_code.get(key := id(code))) is None:  # Code objects from different files can be equal.
+        lines = _lines(function)
+        candidates = _definitions(lines).get((code.co_name, code.co_firstlineno), [])
+        if not (matching := [(node, owner) for node, owner in candidates if _covers(node, code)]):
+            raise Error(
+                f"the source of '{code.co_qualname}' ({code.co_filename}) cannot be read, or has changed since it was "
+                "loaded; define it with `def` in a file or a notebook, or mark it @tfgraph.host"
+            )
+        node, owner = matching[-1]
+        source = Source(node, code.co_filename, lines, owner)
+        known = _by_code[key] = weakref.ref(code, lambda _: _by_code.pop(key, None)), source  # type: ignore[arg-type]
+    return known[1]
+
+
+def _lines(function: FunctionType) -> tuple[str, ...]:
+    file = function.__code__.co_filename
+    if file == "<string>" and function.__globals__.get("__name__") == "__main__" and "-c" in sys.orig_argv[:-1]:
+        return tuple(sys.orig_argv[sys.orig_argv.index("-c") + 1].splitlines(keepends=True))
+    linecache.checkcache(file)
+    return tuple(linecache.getlines(file, function.__globals__))
+
+
+@functools.lru_cache(maxsize=64)
+def _definitions(lines: tuple[str, ...]) -> dict[tuple[str, int], list[tuple[Definition, str]]]:
+    """By name and first line, outer ones first."""
+    found: dict[tuple[str, int], list[tuple[Definition, str]]] = {}
+    try:
+        pending: list[tuple[ast.AST, str]] = [(ast.parse("".join(lines)), "")]
+    except SyntaxError:
+        return found
+    while pending:
+        node, owner = pending.pop()
+        if isinstance(node, Definition):
+            first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+            found.setdefault((getattr(node, "name", "<lambda>"), first), []).append((node, owner))
+        owner = node.name if isinstance(node, ast.ClassDef) else owner
+        pending += [(child, owner) for child in ast.iter_child_nodes(node)]
+    return found
+
+
+def _covers(node: Definition, code: CodeType) -> bool:
+    """Tells apart the lambdas of one line, by the columns of their instructions."""
+    names = [argument.arg for argument in (*node.args.posonlyargs, *node.args.args)]
+    if len(names) != code.co_argcount or not all(map(str.endswith, code.co_varnames, names)):
+        return False
+    if not isinstance(node, ast.Lambda):
+        return True
+    body = node.body
+    spans = [span for span in code.co_positions() if span[2] is not None and span[2:] != (0, 0)]
+    return any(span == (body.lineno, body.end_lineno, body.col_offset, body.end_col_offset) for span in spans) or all(
+        (node.lineno, node.col_offset) <= (line, column) and (end, last) <= (node.end_lineno, node.end_col_offset)  # type: ignore[operator]
+        for line, end, column, last in spans
+    )

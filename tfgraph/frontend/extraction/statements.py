@@ -1,0 +1,346 @@
+"""Executes the statements of a function.
+
+`break`, `continue` and `return` assign a hidden variable. Where that depends on run-time values it is a `Choice`, like
+any other, and the statements that follow are staged in a branch on it.
+"""
+
+from __future__ import annotations
+
+import ast
+import enum
+import functools
+import importlib
+import itertools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tfgraph.frontend.extraction import attempt, calls, control, failures, objects, operators, rows, scalars
+from tfgraph.frontend.extraction.attempt import Refusal, pushed
+from tfgraph.frontend.extraction.expressions import OPERATORS, Evaluator
+from tfgraph.frontend.extraction.heap import Closure, Scope
+from tfgraph.frontend.extraction.templates import run_time_parts
+from tfgraph.frontend.extraction.values import ABSENT, UNREAD, Choice, Deferred, Scalar, if_constant, sources_of
+
+MAX_RECURSION = 4  # In branches on run-time values, where nothing would end it.
+Jump = enum.Enum("Jump", "NONE CONTINUE BREAK RETURN")
+
+
+def invoke(function: Closure, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    now, source = attempt.current(), function.source
+    if source.is_generator:
+        attempt.refuse(f"'{source.name}' is a generator, which cannot be extracted; make it return a list")
+    depths = sorted({depth for node, depth in now.calls if node is source.node} | {len(now.regions)})
+    if len(depths) > MAX_RECURSION:
+        attempt.prefer_static(frozenset().union(*now.regions[depths[0] :]))
+        attempt.refuse(f"the depth to which '{source.name}' calls itself depends on tensors; write it as a loop")
+    scope = Scope()
+    vars(scope).update(_bound(function, args, kwargs))
+    inherited = {
+        name: found for name, found in function.bindings.items() if source.declared.get(name) is not ast.Global
+    }
+    frame = Executor(source, inherited | dict.fromkeys(source.locals, scope), function.module)
+    frame.scope = scope
+    frame.jump, frame.result = Jump.NONE, UNREAD
+    with pushed(now.frames, (scope, *inherited.values())), pushed(now.calls, (source.node, len(now.regions))):
+        frame.block(source.body)
+    return frame.result
+
+
+def _bound(function: Closure, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+    name, signature = function.source.name, function.source.signature
+    try:
+        found = function.defaults | signature.bind(*args, **kwargs).arguments
+    except TypeError as error:
+        raise TypeError(f"{name}(): {error}") from None
+    for parameter in signature.parameters.values():
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            found.setdefault(parameter.name, () if parameter.kind is parameter.VAR_POSITIONAL else {})
+        elif parameter.name not in found:
+            raise TypeError(f"{name}() is missing the argument '{parameter.name}'")
+    return found
+
+
+def _hidden(name: str) -> Any:
+    return property(lambda self: vars(self.scope)[name], lambda self, value: vars(self.scope).__setitem__(name, value))
+
+
+def _ends_in_jump(body: list[ast.stmt]) -> bool:
+    return bool(body) and isinstance(body[-1], ast.Return | ast.Break | ast.Continue)
+
+
+class Executor(Evaluator):
+    scope: Scope
+    jump, result = _hidden("<jump>"), _hidden("<result>")
+    handled: tuple[BaseException, ...] = ()
+
+    def block(self, body: Sequence[ast.stmt]) -> None:
+        for index, node in enumerate(body):
+            if isinstance(node, ast.If) and (_ends_in_jump(node.body) or _ends_in_jump(node.orelse)):
+                return self.visit_If(node, body[index + 1 :])
+            self.visit(node)
+            if self.jump is not Jump.NONE:
+                rest = body[index + 1 :]
+                return self.unless_jumped(functools.partial(self.block, rest)) if rest else None
+
+    def has_not_jumped(self) -> Any:
+        is_straight = functools.partial(operator.is_, Jump.NONE)
+        return self.jump.holds(is_straight) if isinstance(self.jump, Choice) else is_straight(self.jump)
+
+    def unless_jumped(self, code: Callable[[], Any], otherwise: Any = None) -> Any:
+        def straight() -> Any:
+            self.jump = Jump.NONE
+            return code()
+
+        def jumped() -> Any:
+            self.has_jumped()
+            return otherwise
+
+        return control.branch(self.has_not_jumped(), straight, jumped)
+
+    def has_jumped(self) -> None:
+        if isinstance(self.jump, Choice):
+            self.jump = self.jump.without(Jump.NONE)
+
+    def land(self, kind: Jump) -> None:
+        def landed(jump: Jump) -> Jump:
+            return Jump.NONE if jump is kind else jump
+
+        self.jump = self.jump.map(landed) if isinstance(self.jump, Choice) else landed(self.jump)
+
+    def visit_If(self, node: ast.If, rest: Sequence[ast.stmt] = ()) -> None:
+        """`rest` follows the statement, and goes into the branch that does not jump."""
+        with self.at(node):
+            control.branch(
+                self.test(node.test), lambda: self.block([*node.body, *rest]), lambda: self.block([*node.orelse, *rest])
+            )
+
+    def iteration(self, node: ast.For | ast.While) -> None:
+        self.jump = Jump.NONE
+        self.block(node.body)
+        self.land(Jump.CONTINUE)
+
+    def end_loop(self, node: ast.For | ast.While) -> None:
+        if not node.orelse:
+            return self.land(Jump.BREAK)
+        control.branch(self.has_not_jumped(), lambda: self.unless_jumped(lambda: self.block(node.orelse)), self.broke)
+
+    def broke(self) -> None:
+        self.has_jumped()
+        self.land(Jump.BREAK)
+
+    def visit_While(self, node: ast.While) -> None:
+        def step(counter: None = None) -> Any:
+            self.iteration(node)
+            return self.unless_jumped(lambda: self.test(node.test), otherwise=False)
+
+        proceeds = scalars.settled(self.test(node.test))
+        for count in itertools.count() if node in attempt.current().decisions.static else ():
+            if (proceeds := if_constant(proceeds)) is not True:
+                break
+            _limit(count)
+            proceeds = step()
+        if proceeds is not False:
+            control.loop(node, proceeds, None, step)
+        if isinstance(node.test, ast.Constant) and node.test.value:
+            self.has_jumped()
+        self.end_loop(node)
+
+    def visit_For(self, node: ast.For) -> None:
+        self._for(node, rows.evaluate(self, node.iter))
+
+    def _for(self, node: ast.For, sequence: Any) -> None:
+        def step(item: Any) -> Any:
+            self.assign(node.target, item)
+            self.iteration(node)
+            return self.has_not_jumped()
+
+        if isinstance(sequence, Choice):
+            return control.distribute(sequence, functools.partial(self._for, node))
+        if isinstance(sequence, Deferred):
+            self._for_on_host(node, sequence, step)
+        elif (found := rows.of(sequence)) and (node not in attempt.current().decisions.static or found.depends_on_data):
+            if not found.is_empty:
+                control.loop(node, True, found.count, lambda counter: step(found.at(counter)))
+        else:
+            for count, item in enumerate(found.unrolled() if found else operators.iterate(sequence)):
+                _limit(count)
+                self.unless_jumped(functools.partial(step, item))
+                if not isinstance(self.jump, Choice) and self.jump is not Jump.NONE:
+                    break
+        self.end_loop(node)
+
+    def _for_on_host(self, node: ast.For, sequence: Deferred, step: Callable[[Any], Any]) -> None:
+        attempt.prefer_static(sequence.sources)
+        iterator = calls.call(iter, [sequence], {})
+
+        def advance(counter: None) -> Any:
+            item = calls.call(next, [iterator, ABSENT], {})
+            return control.branch(operators.identical(item, ABSENT), lambda: False, lambda: step(item))
+
+        control.loop(node, True, None, advance)
+
+    def visit_Break(self, node: ast.Break) -> None:
+        self.jump = Jump.BREAK
+
+    def visit_Continue(self, node: ast.Continue) -> None:
+        self.jump = Jump.CONTINUE
+
+    def visit_Return(self, node: ast.Return) -> None:
+        self.result = node.value and self.visit(node.value)
+        self.jump = Jump.RETURN
+
+    def visit_Pass(self, node: ast.stmt) -> None:
+        pass
+
+    visit_Global = visit_Nonlocal = visit_Pass
+
+    def visit_Expr(self, node: ast.Expr) -> None:
+        self.visit(node.value)
+
+    def visit_Assign(self, node: ast.Assign) -> None:
+        value = self.visit(node.value)
+        for target in node.targets:
+            self.assign(target, value)
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> None:
+        if node.value:
+            self.assign(node.target, self.visit(node.value))
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> None:
+        def updated(old: Any) -> Any:
+            return operators.in_place(OPERATORS[type(node.op)], old, self.visit(node.value))
+
+        if isinstance(target := node.target, ast.Name):
+            self.assign(target, updated(self.visit(target)))
+        elif isinstance(target, ast.Attribute):
+            owner, name = self.visit(target.value), self.source.mangled(target.attr)
+            objects.store(owner, name, updated(objects.load(owner, name)))
+        else:
+            owner, key = self.visit(target.value), self.visit(target.slice)
+            operators.set_item(owner, key, updated(operators.get_item(owner, key)))
+
+    def visit_Delete(self, node: ast.Delete) -> None:
+        for target in node.targets:
+            self.assign(target, ABSENT)
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> None:
+        decorators = self.items(node.decorator_list)
+        function = self.visit_Lambda(node)
+        for decorator in reversed(decorators):
+            function = calls.call(decorator, [function], {})
+        self.assign(ast.Name(node.name), function)
+
+    def visit_Import(self, node: ast.Import) -> None:
+        for alias in node.names:
+            module, root = importlib.import_module(alias.name), alias.name.partition(".")[0]
+            self.assign(ast.Name(alias.asname or root), module if alias.asname else importlib.import_module(root))
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> None:
+        outside = attempt.current().outside
+        namespace = outside.slots[outside.mirrors[id(self.module)].slot]
+        module = __import__(node.module or "", namespace, None, [alias.name for alias in node.names], node.level)
+        for alias in node.names:
+            self.assign(ast.Name(alias.asname or alias.name), objects.load(module, alias.name))
+
+    def visit_Assert(self, node: ast.Assert) -> None:
+        def fail() -> None:
+            details = [_shown(self, node.msg)] if node.msg else []
+            raise failures.mark_deliberate(AssertionError(*details))
+
+        if not __debug__:
+            return
+        holds = scalars.settled(self.test(node.test))
+        if isinstance(holds, Scalar) and isinstance(node.msg, ast.Constant | None):
+            message = str(node.msg.value) if node.msg else "assertion failed"
+            failures.check(holds.tensor, holds.sources, AssertionError, message)
+        else:
+            control.branch(holds, lambda: None, fail)
+
+    def visit_Raise(self, node: ast.Raise) -> None:
+        if node.exc is None:
+            raise self.handled[-1] if self.handled else RuntimeError("no active exception to reraise")
+        if isinstance(call := node.exc, ast.Call) and isinstance(kind := self.visit(call.func), type):
+            keywords = self.entries([(keyword.arg, keyword.value) for keyword in call.keywords])
+            error = kind(*[_shown(self, argument) for argument in call.args], **keywords)
+        else:
+            error = self.visit(node.exc)
+        raise failures.mark_deliberate(error() if isinstance(error, type) else error)
+
+    def visit_Try(self, node: ast.Try) -> None:
+        self.guarded(lambda: self._try(node), lambda error: self.block(node.finalbody))
+
+    def _try(self, node: ast.Try) -> None:
+        caught = [BaseException if handler.type is None else self.visit(handler.type) for handler in node.handlers]
+        handlers = attempt.current().handlers
+        try:
+            try:
+                handlers += caught
+                self.block(node.body)
+            finally:
+                del handlers[len(handlers) - len(caught) :]
+        except Refusal:
+            raise
+        except Exception as error:
+            if (
+                handler := next((h for h, kind in zip(node.handlers, caught) if isinstance(error, kind)), None)
+            ) is None:
+                raise
+            if handler.name:
+                self.assign(ast.Name(handler.name), error)
+            self.handled += (error,)
+            self.block(handler.body)
+            self.handled = self.handled[:-1]
+        else:
+            if node.orelse:
+                self.unless_jumped(lambda: self.block(node.orelse))
+
+    def guarded(self, code: Callable[[], None], cleanup: Callable[[Exception | None], Any]) -> None:
+        """Cleans up on every path, the jumps included. A true result of that swallows an exception."""
+        error = None
+        try:
+            code()
+        except Refusal:
+            raise
+        except Exception as raised:
+            error = raised
+        jump, self.jump = self.jump, Jump.NONE
+        is_swallowed = cleanup(error)
+        if error is not None and self.jump is Jump.NONE and is_swallowed is not True:
+            raise error
+        self.unless_jumped(lambda: setattr(self, "jump", jump))
+
+    def visit_With(self, node: ast.With, index: int = 0) -> None:
+        if index == len(node.items):
+            return self.block(node.body)
+        manager = self.visit(node.items[index].context_expr)
+        value = calls.call_method(manager, "__enter__", [], {})
+        if target := node.items[index].optional_vars:
+            self.assign(target, value)
+
+        def leave(error: Exception | None) -> Any:
+            return calls.call_method(manager, "__exit__", [error and type(error), error, None], {})
+
+        self.guarded(lambda: self.visit_With(node, index + 1), leave)
+
+
+def _shown(evaluator: Evaluator, node: ast.expr) -> Any:
+    """An exception's argument. A check carries no values, so the source stands in for those that are not constants."""
+    value = evaluator.visit(node)
+    if not (parts := run_time_parts(value)):
+        return value
+    if not attempt.current().regions:
+        attempt.prefer_static(sources_of(*parts))
+    if isinstance(node, ast.JoinedStr):
+        return "".join(
+            part.value if isinstance(part, ast.Constant) else f"{{{ast.unparse(part.value)}}}" for part in node.values
+        )  # type: ignore[attr-defined,misc]
+    return ast.unparse(node)
+
+
+def _limit(count: int) -> None:
+    if count >= calls.MAX_UNROLLED:
+        attempt.refuse(
+            f"this loop needs Python's values in each iteration, and cannot be unrolled {calls.MAX_UNROLLED:,} times; "
+            "index tensors rather than lists, and collect results in a list from outside the function"
+        )
