@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from tfgraph.dialect import Array, Node, Operand, TensorType, shapes
 from tfgraph.frontend.sites import Site
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from jaxlib.mlir import ir
 
     from tfgraph.frontend.staging import Region
+
+T = TypeVar("T")
 
 
 class Cell:
@@ -67,6 +69,8 @@ class Pending:
     """
 
     __slots__ = ("depth", "held", "inputs", "results", "site", "step")
+    depth: int
+    held: int
 
     def __init__(self, step: Step, inputs: Sequence[Cell], site: Site) -> None:
         self.step, self.inputs, self.site = step, inputs, site
@@ -84,20 +88,25 @@ class Pending:
         self.depth, self.held = depth + 1, held + own
 
 
-def in_order(roots: Iterable[Pending]) -> list[Pending]:
+def in_order(roots: Sequence[Pending]) -> list[Pending]:
     """The pending ops that the roots need, each after those that it needs."""
+    return depth_first(roots, lambda op: [cell.pending for cell in op.inputs])
+
+
+def depth_first(roots: Sequence[T], needs: Callable[[T], Sequence[T | None]]) -> list[T]:
+    """Post-order, without recursion: a trace can be deeper than Python's stack."""
     order, seen = [], set()
-    stack = [(root, False) for root in roots][::-1]
+    stack = [(root, False) for root in reversed(roots)]
     while stack:
-        op, is_ready = stack.pop()
+        item, is_ready = stack.pop()
         if is_ready:
-            order.append(op)
-        elif op not in seen:
-            seen.add(op)
-            stack.append((op, True))
-            for cell in reversed(op.inputs):
-                if before := cell.pending:
-                    stack.append((before, False))
+            order.append(item)
+        elif item not in seen:
+            seen.add(item)
+            stack.append((item, True))
+            for other in reversed(needs(item)):
+                if other is not None:
+                    stack.append((other, False))
     return order
 
 

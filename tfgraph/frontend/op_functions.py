@@ -19,7 +19,8 @@ from tfgraph.frontend import dispatch
 def find(name: str) -> Callable[..., Any]:
     if name not in OPS:
         error = unknown_op(name)
-        raise also(AttributeError, type(error))(f"{name}: {error.message}")
+        kind: Any = type(error)
+        raise also(AttributeError, kind)(f"{name}: {error.message}")
     return _function(OPS[name])
 
 

@@ -181,13 +181,13 @@ class Stage:
 
     def _capture(self, cell: Cell) -> None:
         if cell.region and not {cell.region.stage, self} <= set(_active.get()):
-            raise Error(
-                f"this {show(cell.type)} belongs to {cell.region.stage.what}, and cannot be used in {self.what}"
-            )
+            owner = cell.region.stage.what
+            user = "another of the same name" if owner == self.what else self.what
+            raise Error(f"this {show(cell.type)} belongs to {owner}, and cannot be used in {user}")
         if cell.region or self.lifts or cell.type.dtype.kind == "handle":
             self._outside[cell] = self.entry.add_argument(cell.type)
-            owner = cell.owner and cell.owner()
-            self.captured.append(Tensor.of(cell) if owner is None else owner)
+            tensor = cell.owner() if cell.owner else None
+            self.captured.append(Tensor.of(cell) if tensor is None else tensor)
         elif cell.pending is None:
             self._outside[cell] = self._constant(np.asarray(cell.value), cell.type.dtype)
         else:

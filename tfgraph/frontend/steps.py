@@ -62,7 +62,7 @@ def _key(form: tuple[Any, ...], values: Mapping[int, Array]) -> Hashable:
     return (*form, *[(index, _frozen(value)) for index, value in values.items()])
 
 
-def _frozen(value: Any) -> Hashable:
+def _frozen(value: Any) -> Any:
     """A key that tells apart what Python calls equal, such as 1, 1.0 and True, or the two zeros."""
     if type(value) in (bool, int, str):
         return type(value), value

@@ -14,6 +14,7 @@ from tfgraph.dialect.op import GLOBAL, effect_of, inputs, name_of, node_of, prod
 from tfgraph.errors import require
 from tfgraph.frontend import aggregates
 from tfgraph.frontend.calling import Layout, TreeFunction
+from tfgraph.frontend.cells import depth_first
 from tfgraph.frontend.dispatch import as_tensor
 from tfgraph.frontend.sites import blamed
 from tfgraph.frontend.staging import Stage, StagedFunction
@@ -58,21 +59,12 @@ def trace(function: Callable[..., Any], *examples: Any) -> Trace:
         stage.close()
 
 
-def _depth_first(block: ir.Block) -> list[ir.OpView]:
+def _shown_ops(block: ir.Block) -> list[ir.OpView]:
     """The ops that the results need, and those with effects, which keep their order."""
     *ops, end = block.operations
     effects = [op for op in [*ops, end] if effect_of(op) is not Effect.NONE]
     previous = dict(zip(effects[1:], effects))
-    order, seen, stack = [], set(), [(end, False)]
-    while stack:
-        op, is_ready = stack.pop()
-        if is_ready:
-            order.append(op)
-        elif op not in seen:
-            seen.add(op)
-            needed = [*map(producer, inputs(op)), previous.get(op)]
-            stack += [(op, True), *((other, False) for other in reversed(needed) if other is not None)]
-    return order[:-1]
+    return depth_first([end], lambda op: [*map(producer, inputs(op)), previous.get(op)])[:-1]
 
 
 def _describe(function: StagedFunction) -> str:
@@ -80,7 +72,7 @@ def _describe(function: StagedFunction) -> str:
     names = {argument: f"%{index}" for index, argument in enumerate(block.arguments)}
     parameters = ", ".join(f"%{index}: {_value(type.dtype)}" for index, type in enumerate(function.argument_types))
     lines = []
-    for number, op in enumerate(_depth_first(block), count):
+    for number, op in enumerate(_shown_ops(block), count):
         several = len(op.results) > 1
         names |= {value: f"%{number}.{index}" if several else f"%{number}" for index, value in enumerate(op.results)}
         results = f"({', '.join(names[value] for value in op.results)})" if several else f"%{number}"

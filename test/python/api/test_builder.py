@@ -281,6 +281,7 @@ STRANGER = tg.Builder("other").constant([1, 2])
     ("make", "message"),
     [
         (lambda b: b.constant(1) + STRANGER, r"belongs to the builder 'other'.*int32\[\] and int32\[2\]"),
+        (lambda b: b.constant(1) + tg.Builder("main").constant(1), "another of the same name"),
         (lambda b: b.build(STRANGER), "belongs to the builder 'other'"),
         (lambda b: b.while_(LESS, NEXT, STRANGER), "belongs to the builder 'other'"),
         (lambda b: b.while_(LESS, NEXT, 0.0), r"takes \(int32\[\],\), but is given \(float32\[\],\)"),

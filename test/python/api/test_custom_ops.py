@@ -1,21 +1,22 @@
 """`tg.register_op`, and the op that calls Python."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 
 import tfgraph as tg
 from tfgraph.dialect import OPS, TensorType, dtypes
-from tfgraph.frontend import host_calls
+from tfgraph.frontend import custom_ops, host_calls
 from tfgraph.runtime.state import KERNELS
 
 
 @pytest.fixture(autouse=True)
 def forget_ops():
-    before = set(OPS)
-    yield
-    for name in set(OPS) - before:
-        del OPS[name]
-        KERNELS.pop(name, None)
+    with patch.dict(OPS), patch.dict(KERNELS), patch.object(custom_ops, "_registered", set()):
+        for name in ("NthElement", "BesselI0", "BesselI1"):  # They stand for ops that are not implemented.
+            OPS.pop(name, None)
+        yield
 
 
 @pytest.fixture
@@ -55,8 +56,7 @@ def test_a_host_op_may_choose_its_shape(graph):
     assert tg.ops.Positives([-1, 5]).shape == (1,)
 
 
-def test_an_op_of_tensorflows_takes_its_signature(graph, monkeypatch):
-    monkeypatch.delitem(OPS, "NthElement", raising=False)
+def test_an_op_of_tensorflows_takes_its_signature(graph):
     tg.register_op("NthElement", lambda input, n: np.sort(input)[..., n], host=True)
     assert tg.ops.NthElement(input=[5.0, 1.0, 3.0], n=1).item() == 3
     with pytest.raises(tg.UnsupportedError, match="reverse"):

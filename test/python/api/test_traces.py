@@ -175,6 +175,15 @@ def test_a_stand_in_has_no_value():
         leaked[0] + 1
 
 
+def test_a_long_trace_is_described():
+    def chain(x):
+        for _ in range(1500):
+            x = -x
+        return x
+
+    assert tg.trace(chain, SCALAR).description.endswith("  %1500 = Neg[T: float](%1499)\n}")
+
+
 def test_wrong_arguments():
     t = tg.trace(square, SCALAR)
     with pytest.raises(tg.Error, match=r"expected float32\[\], found int32\[\]"):

@@ -1,5 +1,7 @@
 """The builder's ops that have no twin among TensorFlow's own. They behave as in XLA."""
 
+from typing import Any
+
 import numpy as np
 
 from tfgraph.dialect import Array, Ints, Operand, Shape, declare, evaluates, shapes
@@ -15,10 +17,10 @@ def _check_window(x: Operand, starts: Operand, sizes: Shape) -> None:
         require(dim is None or size is None or size <= dim, f"the window must fit into the operand, found {found}")
 
 
-def _window(x: Array, starts: Ints, sizes: Ints) -> tuple[slice, ...]:
+def _window(x: Array, starts: Ints, sizes: Ints) -> Any:
     """A window that would stick out is moved back inside."""
     clamped = [max(0, min(start, dim - size)) for start, dim, size in zip(starts, x.shape, sizes)]
-    return tuple(slice(start, start + size) for start, size in zip(clamped, sizes))
+    return (*(slice(start, start + size) for start, size in zip(clamped, sizes)), ...)
 
 
 @declare("XlaDynamicSlice", parameters="size_indices")
@@ -30,7 +32,7 @@ def dynamic_slice(x: Operand, starts: Operand, sizes: Operand, /) -> Shape:
 
 @evaluates("XlaDynamicSlice")
 def evaluate_dynamic_slice(x: Array, starts: Ints, sizes: Ints, /) -> Array:
-    return x[(*_window(x, starts, sizes), ...)]
+    return x[_window(x, starts, sizes)]
 
 
 @declare("XlaDynamicUpdateSlice")
@@ -42,7 +44,7 @@ def dynamic_update_slice(x: Operand, update: Operand, starts: Operand, /) -> Sha
 @evaluates("XlaDynamicUpdateSlice")
 def evaluate_dynamic_update_slice(x: Array, update: Array, starts: Ints, /) -> Array:
     result = np.array(x)
-    result[(*_window(x, starts, update.shape), ...)] = update
+    result[_window(x, starts, update.shape)] = update
     return result
 
 
