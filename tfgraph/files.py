@@ -11,6 +11,8 @@ from tfgraph.errors import Error
 
 PathLike = str | os.PathLike[str]
 
+_partial_files: set[Path] = set()
+
 
 def read_bytes(path: PathLike) -> bytes:
     try:
@@ -36,11 +38,20 @@ def write_atomically(path: PathLike) -> Iterator[BinaryIO]:
             return
         target = Path(path).resolve()
         partial = target.with_name(f".{secrets.token_hex(8)}.partial")
+        _partial_files.add(partial)
         try:
             with partial.open("xb") as file:
                 yield file
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
+            _partial_files.discard(partial)
     except OSError as error:
         raise Error(f"cannot write {path}: {error.strerror}") from None
+
+
+def abandon_writes() -> None:
+    """Removes the files that are being written, for a process that is about to end without unwinding."""
+    for partial in list(_partial_files):
+        with contextlib.suppress(OSError):
+            partial.unlink()
