@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from jaxlib.mlir import ir
@@ -23,6 +23,9 @@ from tfgraph.passes import pipelines
 from tfgraph.passes.specialize import constant_arguments, specialize
 from tfgraph.runtime import Session
 from tfgraph.runtime.devices import detached
+
+if TYPE_CHECKING:
+    from tfgraph.importer import ModelFile
 
 
 class Model:
@@ -131,7 +134,7 @@ def load(
 
 
 def open_program(
-    path: PathLike,
+    path: PathLike | ModelFile,
     signature: str | None = None,
     tags: Sequence[str] | str | None = None,
     inputs: Sequence[str] | None = None,
