@@ -1,0 +1,1 @@
+"""The commands of `tfgraph`, one a file. `tfgraph.cli.main` lists them."""

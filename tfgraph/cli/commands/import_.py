@@ -1,0 +1,28 @@
+"""Write a model as one self-contained tfg module, weights and assets included."""
+
+import argparse
+import sys
+
+from tfgraph import files
+from tfgraph.cli import loading
+from tfgraph.cli.shell import progress
+from tfgraph.dialect import storage
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    loading.add_model_arguments(parser)
+    parser.add_argument(
+        "-o", dest="file", default="-", metavar="OUT.mlir", help="or .mlirbc for bytecode; standard output by default"
+    )
+
+
+def main(args: argparse.Namespace) -> None:
+    program = loading.open_entry(args).program
+    with progress("writing"):
+        is_bytecode = args.file.lower().endswith(".mlirbc")
+        data = storage.to_bytecode(program) if is_bytecode else storage.to_text(program, locations=True).encode()
+    if args.file == "-":
+        sys.stdout.buffer.write(data)
+    else:
+        with files.write_atomically(args.file) as file:
+            file.write(data)

@@ -1,0 +1,137 @@
+"""From what follows `--input` to tensors of the types that a model takes."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tfgraph import files
+from tfgraph.cli.data import numpy_files, tables
+from tfgraph.dialect import Array, Shape, TensorType, dense, dtypes, literals, shapes
+from tfgraph.errors import Error, require
+from tfgraph.frontend.json_format import from_json
+
+_FILE_NAME = re.compile(r"[~.]*/\S+|.*\.(np[yz]|json|[ct]sv|txt|jpe?g|png|gif|bmp|webp|wav|bin|pb)", re.IGNORECASE)
+_TENSOR_KEYS = {"dtype", "shape", "scalars"}
+
+
+def read(name: str | None, text: str, types: Mapping[str, TensorType]) -> dict[str, Array]:
+    """The input `name` or, without a name, the only input or all that the file names."""
+    wanted = types if name is None else {name: types[name]}
+    require(wanted, "the model has no inputs")
+    path = os.path.expanduser(text.removeprefix("@"))
+    is_file = text == "-" or text.startswith("@") or os.path.exists(path) or _FILE_NAME.fullmatch(text)
+    try:
+        if is_file:
+            data = sys.stdin.buffer.read() if text == "-" else files.read_bytes(path)
+            found = _from_file(data, Path(path).suffix.lower(), wanted, raw=text.startswith("@"))
+        else:
+            found = _from_argument(text, wanted)
+        return {key: _converted(value, wanted[key]) for key, value in found.items()}
+    except Error as error:
+        source = f"{text}: " if is_file and path not in error.message else ""
+        raise type(error)(f"input{f' {name!r}' if name else ''}: {source}{error}") from None
+
+
+def invent(type: TensorType) -> Array | None:
+    """Seeded numbers between 0 and 1, with 1 for each unknown dimension. Strings cannot be made up."""
+    if type.dtype.on_host or type.shape is None:
+        return None
+    shape = tuple(1 if dim is None else dim for dim in type.shape)
+    TensorType(dtypes.float64, shape).check_size()
+    values = np.random.default_rng(0).random(shape)
+    return np.asarray(values if type.dtype.is_float else values.round()).astype(type.dtype.numpy)
+
+
+def _from_argument(text: str, wanted: Mapping[str, TensorType]) -> Mapping[str, Any]:
+    if text.lstrip().startswith(("[", "{", '"')):
+        return _from_json(text, wanted)
+    name, type = _only(wanted)
+    if type.dtype is dtypes.string:
+        return {name: _fitted(dense.strings(os.fsencode(text)), type.shape)}
+    if (row := tables.row(text, type.dtype)) is None:
+        raise Error(f"{text!r:.80} is neither a file nor a value such as 1.5, 1,2,3 or [[1,2],[3,4]]")
+    return {name: _fitted(row.reshape(()) if row.size == 1 else row, type.shape)}
+
+
+def _from_file(data: bytes, suffix: str, wanted: Mapping[str, TensorType], raw: bool) -> Mapping[str, Any]:
+    """The content tells the format. But any bytes are a string, so for strings a text format needs its suffix."""
+    takes_bytes = len(wanted) == 1 and _only(wanted)[1].dtype is dtypes.string
+    if not (raw and takes_bytes):
+        if data.startswith(numpy_files.NPZ_MAGIC):
+            archive = numpy_files.Archive(data)
+            return {name: archive.read(key) for name, key in _matched(archive.names, wanted).items()}
+        if data.startswith(numpy_files.NPY_MAGIC):
+            return {_only(wanted)[0]: numpy_files.read_npy(data)}
+        require(data or (takes_bytes and suffix not in (".npy", ".npz")), "the file is empty")
+        require(not data.startswith(b"version https://git-lfs"), "it is a Git LFS pointer; run 'git lfs pull'")
+        require(suffix not in (".npy", ".npz"), "it is cut off, or is no NumPy file")
+        text = files.decode_text(data).removesuffix("\x1a")
+        is_json = re.match(r'\s*(\[\s*[\["]|{\s*"(dtype|shape|scalars)")' if takes_bytes else r"\s*[\[{]", text)
+        if suffix == ".json" or (is_json and not (takes_bytes and suffix)):
+            return _from_json(text, wanted)
+        if suffix in (".csv", ".tsv") or not takes_bytes:
+            name, type = _only(wanted)
+            require("\0" not in text, f"expected a .npy, .npz, JSON or CSV file of {type.dtype}, found other bytes")
+            return {name: _fitted(tables.read(text, name, type.dtype), type.shape)}
+    name, type = _only(wanted)
+    return {name: _fitted(dense.strings(data), type.shape)}
+
+
+def _from_json(text: str, wanted: Mapping[str, TensorType]) -> dict[str, Any]:
+    try:
+        stored = json.loads(text, object_pairs_hook=_without_repeats)
+    except RecursionError:
+        raise Error("the JSON is nested too deeply") from None
+    except ValueError as error:
+        raise Error(f"not valid JSON: {error}") from None
+    if isinstance(stored, dict) and not stored.keys() >= _TENSOR_KEYS:
+        found = {name: stored[key] for name, key in _matched(list(stored), wanted).items()}
+    else:
+        found = {_only(wanted)[0]: stored}
+    return {name: from_json(json.dumps(v)).numpy() if isinstance(v, dict) else v for name, v in found.items()}
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    require(len(dict(pairs)) == len(pairs), "an object in the JSON has the same key twice")
+    return dict(pairs)
+
+
+def _only(wanted: Mapping[str, TensorType]) -> tuple[str, TensorType]:
+    require(len(wanted) == 1, f"say which input this is, as NAME=VALUE; the inputs are: {', '.join(wanted)}")
+    return next(iter(wanted.items()))
+
+
+def _matched(keys: list[str], wanted: Mapping[str, TensorType]) -> dict[str, str]:
+    """Which of a file's named tensors goes to which input."""
+    if len(keys) == len(wanted) == 1:
+        return {_only(wanted)[0]: keys[0]}
+    found = {name: name for name in wanted if name in keys}
+    require(found, f"it holds {', '.join(keys[:12]) or 'nothing'}; expected {', '.join(wanted)}")
+    return found
+
+
+def _fitted(array: Array, shape: Shape) -> Array:
+    """A table, a row or a lone value has no rank of its own, so it takes the first reading that the input accepts."""
+    if shape is None:
+        return array
+    readings = [array.shape, (1,) * (len(shape) - array.ndim) + array.shape, (1, *array.shape, 1), (*array.shape, 1)]
+    readings += [(array.size,)] if array.size in array.shape else []
+    readings += [()] if array.size == 1 else []
+    if shape and (example := shapes.product(shape[1:])) and array.shape[-1:] == (example,):  # An example in each row.
+        readings.append((array.size // example, *shape[1:]))  # type: ignore[arg-type]
+    return array.reshape(next((reading for reading in readings if shapes.compatible(reading, shape)), array.shape))
+
+
+def _converted(value: Any, type: TensorType) -> Array:
+    array = literals.as_array(value, type.dtype)
+    if not shapes.compatible(array.shape, type.shape):
+        lacks_batch = shapes.compatible((1, *array.shape), type.shape)
+        hint = "; add a first dimension for the batch" * lacks_batch
+        raise Error(f"expected shape {shapes.show(type.shape)}, found {shapes.show(array.shape)}{hint}")
+    return array

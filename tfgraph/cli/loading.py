@@ -1,0 +1,112 @@
+"""The arguments that choose a model's entry point and feed it, which all commands share."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import os
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from tfgraph.cli.data import inputs
+from tfgraph.cli.shell import progress
+from tfgraph.dialect import Array, TensorType, shapes, structure
+from tfgraph.dialect.op import terminator
+from tfgraph.dialect.program import Program, names_of
+from tfgraph.dialect.types import type_of
+from tfgraph.errors import Error, require
+from tfgraph.frontend.model import Model, open_program
+
+if TYPE_CHECKING:
+    from tfgraph.importer import ModelFile
+
+
+def add_model_arguments(parser: argparse.ArgumentParser, runs: bool = False) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a SavedModel folder, a GraphDef, a .meta file, or a .mlir or .mlirbc file")
+    if runs:
+        values = "a .npy, .npz, JSON or CSV file, a value such as [[1,2]], or for a string any file or text"
+        add("--input", action="append", default=[], metavar="NAME=VALUE", help=values)
+    else:
+        add("--input", action="append", default=[], metavar="NAME", help="a tensor to feed, in place of the usual ones")
+    add("--output", action="append", metavar="NAME", help="an output or a tensor to fetch; all outputs by default")
+    add("--signature", metavar="S", help="the SavedModel's signature, or the MLIR function")
+    add("--tags", metavar="T", help="the MetaGraph's tags, such as serve,gpu")
+    if runs:
+        add("--device", metavar="D", help="cpu, which is the default, or gpu:0")
+        add("--log-dir", metavar="FOLDER", help="the only folder to which the model may write summaries")
+
+
+@dataclass
+class Opened:
+    """A model before any pass. `choice` is the signature, tags, inputs and outputs with which it was imported."""
+
+    file: ModelFile
+    choice: tuple[Any, Any, Any, Any]
+    program: Program
+    name: str
+    inputs: dict[str, TensorType]
+    outputs: dict[str, TensorType]
+
+    def load(self, args: argparse.Namespace) -> Model:
+        with progress("loading"):
+            return Model(self.program, self.name, args.device, args.log_dir)
+
+    def feed(self, args: argparse.Namespace, invent: bool = False) -> dict[str, Array]:
+        """The values of `--input`. With `invent`, the inputs that it leaves out get random ones."""
+        values: dict[str, Array] = {}
+        for name, text in map(_split, args.input):
+            require(name is None or name in self.inputs, f"there is no input '{name}'; {self._expected()}")
+            for key, value in inputs.read(name, text, self.inputs).items():
+                require(key not in values, f"the input '{key}' is given twice")
+                values[key] = value
+        for name, type in self.inputs.items():
+            if name not in values:
+                if (invented := inputs.invent(type) if invent else None) is None:
+                    raise Error(f"the input '{name}' is missing; give it with --input NAME=VALUE; {self._expected()}")
+                values[name] = invented
+        return values
+
+    def _expected(self) -> str:
+        listed = ", ".join(f"'{name}' ({type.dtype} {shapes.show(type.shape)})" for name, type in self.inputs.items())
+        return f"the inputs are: {listed}" if listed else "the model has no inputs"
+
+
+def open_entry(args: argparse.Namespace) -> Opened:
+    from tfgraph.importer import Kind, open_model  # Protobuf is slow to import, and `--help` does without it.
+
+    with progress("reading the model"):
+        file = open_model(args.model)
+        is_mlir = file.kind is Kind.MLIR
+        choice = (args.signature, args.tags, *((None, None) if is_mlir else (_fed_tensors(file, args), args.output)))
+        program, name = open_program(file, *choice)
+    function = program.function(name)
+    body = structure.body_of(function)
+    with program.editing():
+        arguments, results = names_of(function)
+        taken = dict(zip(arguments, map(type_of, body.arguments)))
+        given = dict(zip(results, map(type_of, terminator(body).operands)))
+    if is_mlir and args.output:
+        for output in args.output:
+            require(output in given, f"there is no output '{output}'; the outputs are: {', '.join(given)}")
+        given = {output: given[output] for output in args.output}
+    return Opened(file, choice, program, name, taken, given)
+
+
+def _fed_tensors(file: ModelFile, args: argparse.Namespace) -> list[str] | None:
+    """The names after `--input`, unless they are among the model's usual inputs."""
+    from tfgraph.importer import entry_of
+
+    has_values = "device" in args
+    names = [name for name, _ in map(_split, args.input) if name] if has_values else args.input
+    usual: Collection[str] = ()
+    with contextlib.suppress(Error):
+        usual = entry_of(file, args.signature, args.tags, None, args.output).inputs if names else ()
+    return None if set(names) <= set(usual) else list(dict.fromkeys(names))
+
+
+def _split(argument: str) -> tuple[str | None, str]:
+    """`NAME=VALUE`, or a value alone."""
+    name, equals, value = argument.partition("=")
+    return (name, value) if equals and name[:1] not in '[{"' and not os.path.isfile(argument) else (None, argument)
