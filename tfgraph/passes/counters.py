@@ -59,7 +59,10 @@ def extremes(values: Sequence[int]) -> tuple[int, int]:
     return min(ends, default=0), max(ends, default=-1)
 
 
-def are_distinct(values: Sequence[int]) -> bool:
+def are_distinct(index: Symbol) -> bool:
+    """Whether no value occurs twice among the elements of a vector, or among the iterations of a counter's loop."""
+    if (values := possible_values(index)) is None:
+        return index.match("Range") is not None
     return isinstance(values, range) or len(set(values)) == len(values)
 
 

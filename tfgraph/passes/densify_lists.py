@@ -70,10 +70,10 @@ def _separate_blanks(body: ir.Block) -> None:
 def _publish(family: Family, use: Use) -> bool:
     """Tells the users of an op's last result what the family knows of it. That helps lists on the host too."""
     result = use.op.results[-1] if len(use.op.results) else None
-    if result is None or not is_used(result):
+    if result is None:
         return False
     type = type_of(result)
-    if (value := _constant_result(family, use)) is not None:
+    if is_used(result) and (value := _constant_result(family, use)) is not None:
         with builder.in_place_of(use.op):
             if use.kind == "PopBack":
                 is_filled = build("TensorListLength", Symbol(use.op.operands[0])) > 0
@@ -236,5 +236,10 @@ def _updates(after: ir.Value, before: ir.Value) -> list[Use] | None:
 def _fills(loop: ir.OpView, family: Family, write: Use) -> bool:
     """Whether a write that every iteration makes has reached all elements when the loop ends."""
     trips, values = counters.trips(loop), counters.possible_values(write.index)
-    is_counted = trips is not None and trips.is_exact and loop in {counters.counting_loop(write.index)}
-    return is_counted and values is not None and len(values) == family.length
+    is_counted = write.index.value is not None or loop in {counters.counting_loop(write.index)}
+    return (
+        bool(trips and trips.is_exact and trips.most)
+        and is_counted
+        and values is not None
+        and len(values) == family.length
+    )

@@ -24,7 +24,7 @@ from tfgraph.errors import require
 
 
 def partial_shape(operand: Operand) -> Shape:
-    """The shape that an `element_shape` operand spells, in which -1 is an unknown dimension or, alone, an unknown rank."""
+    """The shape that an `element_shape` spells, in which -1 is an unknown dimension or, alone, an unknown rank."""
     dims = operand.ints()
     if operand.rank == 0:
         require(dims in ((-1,), (None,)), f"the only scalar 'element_shape' is -1, found {operand.data}")
@@ -205,6 +205,13 @@ def claim(indices: Operand) -> Shape:
 @simplifies("ZerosLike")
 def zeros_like_list(x: Symbol, /) -> Symbol | None:
     return build("TensorListZerosLike", x) if x.dtype is dtypes.variant else None
+
+
+@simplifies("TensorListZerosLike")
+def zeros_like_rows(input_handle: Symbol) -> Symbol | None:
+    if made := input_handle.match("TensorListFromTensor"):
+        return build("TensorListFromTensor", build("ZerosLike", made["tensor"]), made["element_shape"])
+    return None
 
 
 @simplifies("AddN")

@@ -3,13 +3,13 @@
 A formula takes the values of the op's variables, and returns their new values in the same order.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
-from jaxlib.mlir import ir
-
-from tfgraph.dialect import Effect, Node, Operand, Symbol, build, declare, dtypes, expands, shapes, signature, structure
-from tfgraph.dialect.ops.variables import held, scattered, shaped_like, store, value_of
+from tfgraph.dialect import Effect, Node, Operand, Symbol, build, declare, dtypes, expands, shapes, signature
+from tfgraph.dialect.ops.variable_updates import step_rows
+from tfgraph.dialect.ops.variables import held, shaped_like, store, value_of
 from tfgraph.dialect.rule import Rule
 
 Formula = Callable[..., list[Symbol]]
@@ -54,30 +54,11 @@ def expand_dense(*operands: Symbol, node: Node) -> list[Symbol]:
 
 
 def expand_sparse(*operands: Symbol, indices: Symbol, node: Node) -> list[Symbol]:
-    """TensorFlow steps a row again each time its index recurs. Each round here takes the next step of every row."""
     variables, _, gradient = _operands(node, operands)
     indices = build("EnsureShape", indices, shape=(None,))
-    count = build("Size", indices)
-    positions = build("Range", 0, count, 1)
-    gradient = shaped_like(
-        gradient,
-        build("GatherV2", value_of(variables[0], gradient.dtype), indices, 0),
-        "the rows' and gradient's shapes",
-    )
-
-    def step(state: list[ir.Value]) -> list[ir.Value]:
-        pending = Symbol(state[0])  # The positions in `indices`, with `count` for those that are done.
-        tables = [value_of(variable, gradient.dtype) for variable in variables]
-        nothing = build("Fill", build("Slice", build("Shape", tables[0]), [0], [1]), count)
-        turn = build("GatherV2", scattered("Min", nothing, indices, pending), indices, 0)
-        rows = [build("GatherV2", table, indices, 0) for table in tables]
-        stepped = _apply(node, operands, rows, build("GatherV2", gradient, build("Minimum", turn, count - 1), 0))
-        for variable, table, old, new in zip(variables, tables, rows, stepped, strict=True):
-            store(variable, scattered("Update", table, indices, build("Select", turn < count, new, old)))
-        return [build("SelectV2", build("Equal", turn, pending), count, pending).ir]
-
-    structure.while_([positions.ir], lambda state: [build("Any", Symbol(state[0]) < count, 0).ir], step)
-    return []
+    rows = build("GatherV2", value_of(variables[0], gradient.dtype), indices, 0)
+    gradient = shaped_like(gradient, rows, "the shapes of the rows and of the gradient")
+    return step_rows(variables, indices, gradient, functools.partial(_apply, node, operands))
 
 
 def optimizer(*kinds: str) -> Callable[[Formula], Formula]:
@@ -229,10 +210,12 @@ def ftrl(
     l2: Symbol,
     lr_power: Symbol,
     multiply_linear_by_lr: bool,
+    node: Node,
     l2_shrinkage: Symbol | None = None,
 ) -> list[Symbol]:
-    _check_regularizers(lr, l1, l2, l2_shrinkage or l2, lr_may_be_zero=multiply_linear_by_lr)
-    build("Check", lr_power <= 0, message="'lr_power' must not be positive")
+    if "indices" in node.slots:  # TensorFlow's dense kernel checks nothing.
+        _check_regularizers(lr, l1, l2, l2_shrinkage or l2, lr_may_be_zero=multiply_linear_by_lr)
+        build("Check", lr_power <= 0, message="'lr_power' must not be positive")
     before, accum = power(accum, -lr_power), accum + grad * grad
     after = power(accum, -lr_power)
     grad = grad + 2 * l2_shrinkage * var if l2_shrinkage else grad

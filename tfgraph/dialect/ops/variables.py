@@ -1,7 +1,5 @@
 """Variables. Every op on them expands to reads and assignments, which `--tfg-promote-variables` then removes."""
 
-from typing import Any
-
 from tfgraph.dialect import (
     OPS,
     Array,
@@ -147,55 +145,3 @@ def expand_gather(resource: Symbol, indices: Symbol, dtype: DType, batch_dims: i
 @expands("ResourceGatherNd")
 def expand_gather_nd(resource: Symbol, indices: Symbol, dtype: DType) -> Symbol:
     return build("GatherNd", value_of(resource, dtype), indices)
-
-
-_SCATTERS = ("Add", "Sub", "Min", "Max", "Update")
-
-
-@declare(*(f"ResourceScatter{kind}" for kind in _SCATTERS), effect=Effect.WRITE)
-@declare(*(f"ResourceScatterNd{kind}" for kind in _SCATTERS), effect=Effect.WRITE, ignores="use_locking")
-def scatter(resource: Operand, /, updates: Operand) -> None:
-    held(resource, updates.dtype)
-
-
-@expands(*(f"ResourceScatter{kind}" for kind in _SCATTERS))
-def expand_scatter(resource: Symbol, indices: Symbol, updates: Symbol, node: Node) -> list[Symbol]:
-    old = value_of(resource, updates.dtype)
-    shape = build("ConcatV2", [build("Shape", indices), build("Slice", build("Shape", old), [1], [-1])], 0)
-    is_scalar = build("Equal", build("Rank", updates), 0)
-    size = build("Prod", shape, 0)
-    fits = build(
-        "LogicalAnd",
-        build("Equal", build("Rank", updates), build("Size", shape)),
-        build("Equal", build("Size", updates), size),
-    )
-    build(
-        "Check", build("LogicalOr", is_scalar, fits), message="'updates' must be a scalar, or have a row for each index"
-    )
-    rows = build("BroadcastTo", updates, shape)
-    return store(resource, scattered(node.name.removeprefix("ResourceScatter"), old, indices, rows))
-
-
-def scattered(kind: str, tensor: Symbol, indices: Symbol, rows: Symbol) -> Symbol:
-    return build(f"TensorScatter{kind}", tensor, build("ExpandDims", indices, -1), rows)
-
-
-@expands(*(f"ResourceScatterNd{kind}" for kind in _SCATTERS))
-def expand_scatter_nd(
-    ref: Symbol, indices: Symbol, updates: Symbol, bad_indices_policy: str, node: Node
-) -> list[Symbol]:
-    name = node.name.replace("ResourceScatterNd", "TensorScatter")
-    return store(
-        ref, build(name, value_of(ref, updates.dtype), indices, updates, bad_indices_policy=bad_indices_policy)
-    )
-
-
-@declare("ResourceStridedSliceAssign", effect=Effect.WRITE)
-def strided_slice_assign(ref: Operand, value: Operand) -> None:
-    held(ref, value.dtype)
-
-
-@expands("ResourceStridedSliceAssign")
-def expand_strided_slice_assign(ref: Symbol, /, *operands: Symbol, value: Symbol, node: Node) -> list[Symbol]:
-    masks: dict[str, Any] = {name: mask for name, mask in node.attrs.items() if name.endswith("_mask")}
-    return store(ref, build("TensorStridedSliceUpdate", value_of(ref, value.dtype), *operands, **masks))

@@ -6,7 +6,7 @@ import ml_dtypes
 
 from tfgraph.dialect import DType, Ints, TensorType, dtypes
 from tfgraph.dialect.dtypes import float32, float64, uint32, uint64
-from tfgraph.lowering import Value, hlo, lowers
+from tfgraph.lowering import Value, hlo, libm, lowers
 
 _MULTIPLIERS = (0xD2511F53, 0xCD9E8D57)
 _KEY_STEPS = (0x9E3779B9, 0xBB67AE85)
@@ -59,13 +59,15 @@ def _fractions(words: list[Value], dtype: DType) -> list[Value]:
 
 
 def _normals(words: list[Value], dtype: DType) -> list[Value]:
-    """Box-Muller. Functions are taken in float64 and then rounded, which agrees with the C library where XLA would not."""
-    working = float64 if dtype is float64 else float32
-    fractions, normals = _fractions(words, working), []
+    """Box-Muller."""
+    is_double = dtype is float64
+    fractions, normals = _fractions(words, float64 if is_double else float32), []
     for u, v in zip(fractions[::2], fractions[1::2]):
-        radius = hlo.sqrt(-2 * hlo.log(hlo.maximum(u, 1e-7).astype(float64)).astype(working))
-        angle = (2 * math.pi * v.astype(float64)).astype(working).astype(float64)
-        normals += [wave(angle).astype(working) * radius for wave in (hlo.sin, hlo.cos)]
+        radius = hlo.sqrt(-2 * (hlo.log if is_double else libm.log)(hlo.maximum(u, 1e-7)))
+        angle = (2 * math.pi * v.astype(float64)).astype(v.dtype)
+        normals += [
+            wave * radius for wave in ([hlo.sin(angle), hlo.cos(angle)] if is_double else libm.sin_and_cos(angle))
+        ]
     return normals
 
 

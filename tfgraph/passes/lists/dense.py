@@ -36,12 +36,12 @@ class Dense:
         return replace(
             self,
             buffer=_with_rows(self.buffer, index, rows),
-            written=_with_rows(self.written, index, _fill(index.type.dims, True, dtypes.bool_)),
+            written=_with_rows(self.written, index, build("Fill", build("Shape", index), True)),
             is_complete=(self.is_complete and self.family.length is not None) or _covers(index, self.buffer),
         )
 
     def resized(self, length: Symbol) -> Dense:
-        if (limit := self.family.limit or 0) >= 0:
+        if 0 <= (limit := self.family.limit or 0) < self.family.longest:
             build("Check", length <= limit, message=f"the list is full: it may have {limit} elements")
         return replace(self, length=length)
 
@@ -144,7 +144,7 @@ def claim(source: Dense, /, use: Use, indices: Symbol, access: str) -> Dense:
     elif rules["clear_after_read"]:
         message = "cannot read an element of the TensorArray twice; set clear_after_read=False to read it again"
         build("Check", last < READ, message=message)
-    marks = _fill(indices.type.dims, WRITTEN if access == "write" else READ, dtypes.int8)
+    marks = build("Fill", build("Shape", indices), np.int8(WRITTEN if access == "write" else READ))
     return replace(source, claims=_with_rows(source.claims, indices, marks))
 
 
@@ -253,10 +253,9 @@ def _fits(family: Family, use: Use) -> bool:
     if use.kind in ("GetItem", "SetItem"):
         return use.index.shape == ()
     if use.kind == "Claim" and use.index.shape != ():
-        values = counters.possible_values(use.index)
-        return values is not None and counters.are_distinct(values)
+        return counters.are_distinct(use.index)
     if use.kind in ("Gather", "ScatterIntoExistingList"):
-        return use.index.rank == 1 and use.index.type.is_static
+        return use.index.rank == 1
     if use.kind == "ConcatV2":
         return bool(family.element) and family.length is not None and not family.has_holes
     return True

@@ -159,13 +159,18 @@ class Family:
         return limits.pop() if len(limits) == 1 else None
 
     @functools.cached_property
+    def longest(self) -> float:
+        """How long the lists can be, were there no limit."""
+        pushes = [self.trips_around(use) for use in self.having("PushBack")]
+        first = math.inf if self.reach is None else self.reach
+        return first + sum(math.prod(loop.most if loop else math.inf for loop in loops) for loops in pushes)
+
+    @functools.cached_property
     def capacity(self) -> int | None:
         """How many rows a buffer needs."""
         if self.length is not None or self.reach is None or self.limit is None:
             return self.length
-        pushes = [self.trips_around(use) for use in self.having("PushBack")]
-        most = self.reach + sum(math.prod(t.most if t else math.inf for t in trips) for trips in pushes)
-        most = min(most, self.limit) if self.limit >= 0 else most
+        most = min(self.longest, self.limit) if self.limit >= 0 else self.longest
         assert self.dtype
         size = most * math.prod(self.element or ()) * self.dtype.numpy.itemsize
         is_sure = all((trips := counters.trips(loop)) and trips.is_exact for loop in self.loops)
@@ -190,9 +195,8 @@ class Family:
             return not claims
         [claim] = claims
         loops = [loop for loop in self.loops if claim.is_inside(loop)]
-        values = counters.possible_values(claim.index)
         is_counted = set(loops) <= {counters.counting_loop(claim.index)}
-        return values is not None and counters.are_distinct(values) and is_counted
+        return is_counted and counters.are_distinct(claim.index)
 
     @functools.cached_property
     def claims_may_conflict(self) -> bool:
