@@ -111,11 +111,10 @@ def _constant_result(family: Family, use: Use) -> Any:
         "Length",
     }:
         # A gradient loop gets shapes from the forward loop in this way, and needs them as constants.
-        pushed = [Symbol(push.op.operands[1]).value for push in family.having("PushBack")]
-        if pushed and all(
-            value is not None and value.dtype.kind == "i" and np.array_equal(value, pushed[0]) for value in pushed
-        ):
-            return pushed[0]
+        pushed = [push.given["tensor"] for push in family.having("PushBack")]
+        is_constant = all(item.dtype.is_integer and item.value is not None for item in pushed)
+        if pushed and is_constant and all(np.array_equal(item.value, pushed[0].value) for item in pushed):
+            return pushed[0].value
     return None
 
 

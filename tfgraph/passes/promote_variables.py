@@ -6,6 +6,7 @@ to any other use stays with the host.
 """
 
 from collections import defaultdict
+from typing import TypeAlias
 
 from jaxlib.mlir import ir
 
@@ -21,7 +22,7 @@ from tfgraph.passes.driver import each_function, rewrite_program
 HANDLE, LOCAL = "tfg.VarHandleOp", "tfg.LocalVariable"
 READ, ASSIGN, IS_INITIALIZED = "tfg.ReadVariableOp", "tfg.AssignVariableOp", "tfg.VarIsInitializedOp"
 
-Variable = str | ir.Value  # A shared name, or the handle of a local variable.
+Variable: TypeAlias = str | ir.Value  # A shared name, or the handle of a local variable.
 Values = dict[Variable, ir.Value]
 
 
@@ -49,7 +50,7 @@ def _node(handle: ir.Value) -> Node:
 
 
 def _users(function: ir.OpView) -> dict[Variable, list[ir.OpView]]:
-    users = defaultdict(list)
+    users: dict[Variable, list[ir.OpView]] = defaultdict(list)
     for op in walk(body_of(function)):
         if name_of(op) in (HANDLE, LOCAL) and (variable := _variable(op.result)) is not None:
             users[variable] += [use.owner for use in op.result.uses]

@@ -271,3 +271,4 @@ def test_a_recurrent_layer_is_one_compiled_loop(name, loops, tmp_path):
     text = loaded.stablehlo(x)
     assert (counts.launches, text.count("stablehlo.while"), text.count("tfg.Tensor")) == (1, loops, 0)
     assert "i64>" not in text
+    assert ("stablehlo.select" in text) == (name == "masked")

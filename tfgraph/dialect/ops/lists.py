@@ -77,7 +77,7 @@ def from_tensor(tensor: Operand, element_shape: Operand) -> Shape:
 @declare("TensorListScatterIntoExistingList")
 def scatter(tensor: Operand, indices: Operand) -> Shape:
     _rows(tensor)
-    shapes.same_dim(tensor.dim(0), *indices.ranked(1, "indices"), "the numbers of rows and of indices")
+    shapes.same_dim(tensor.dim(0), indices.ranked(1, "indices")[0], "the numbers of rows and of indices")
     return ()
 
 

@@ -91,7 +91,7 @@ def with_state(shape: Operand, minval: Operand | None = None, maxval: Operand | 
 @declare("StatelessRandomGetKeyCounter", "StatelessRandomGetKeyCounterAlg")
 def key_and_counter(seed: Operand, node: Node) -> list[Shape]:
     _check_seed(seed)
-    return [(1,), (2,), ()][: len(node.result_dtypes)]
+    return [(1,), (2,), ()] if node.name.endswith("Alg") else [(1,), (2,)]
 
 
 @declare("StatelessRandomGetAlg")

@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from jaxlib.mlir import ir
 
@@ -29,7 +30,8 @@ _OTHERS = ("Claim", "Length", "ElementShape", "ZerosLike", "OptionalHasValue", "
 _UNDERSTOOD = frozenset((*CREATORS, *_STORES, *_LOADS, *_OTHERS))
 
 
-class Use(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Use:
     """An op on a list. `kind` is its name without "TensorList", and `given` has its operands and attributes."""
 
     op: ir.OpView
