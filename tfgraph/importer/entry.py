@@ -176,15 +176,23 @@ def _unused(graph: Graph) -> list[str]:
     return [name for name in graph.nodes if name not in used]
 
 
-def _sinks(graph: Graph, meta_graph: Message, fed: set[Tensor]) -> list[str]:
-    """The results that nothing uses. Leftovers and the plumbing of savers count only if there is nothing else."""
-    depth: dict[str, int] = {}  # How many Enters and Switches have not been closed by an Exit or a Merge.
-    saves: dict[str, bool] = {}
+def control_depths(graph: Graph) -> dict[str, int]:
+    """For each node, after its sources, how many Enters and Switches have not been closed by an Exit or a Merge."""
+    depth: dict[str, int] = {}
     for name in graph.schedule(graph.nodes):
         op, sources = graph.nodes[name].op.removeprefix("Ref"), graph.sources(name)
         closes = op in MERGES and not any(graph.nodes[source].op in NEXT_ITERATIONS for source in sources)
         step = (op in ("Enter", "Switch")) - closes - 2 * (op == "Exit")
         depth[name] = max(0, max((depth.get(source, 0) for source in sources), default=0) + step)
+    return depth
+
+
+def _sinks(graph: Graph, meta_graph: Message, fed: set[Tensor]) -> list[str]:
+    """The results that nothing uses. Leftovers and the plumbing of savers count only if there is nothing else."""
+    depth = control_depths(graph)
+    saves: dict[str, bool] = {}
+    for name in depth:
+        op, sources = graph.nodes[name].op, graph.sources(name)
         saves[name] = op.startswith(("Save", "Restore")) or any(saves.get(source) for source in sources)
     saver = {
         split_name(text)[0] for text in (meta_graph.saver_def.save_tensor_name, meta_graph.saver_def.restore_op_name)
