@@ -5,18 +5,18 @@ from __future__ import annotations
 import argparse
 import contextlib
 import os
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from tfgraph.cli.data import inputs
 from tfgraph.cli.shell import progress
-from tfgraph.dialect import Array, TensorType, shapes, structure
-from tfgraph.dialect.op import terminator
-from tfgraph.dialect.program import Program, names_of
-from tfgraph.dialect.types import type_of
+from tfgraph.dialect import Array, Shape, TensorType, shapes
+from tfgraph.dialect.program import Program
 from tfgraph.errors import Error, require
 from tfgraph.frontend.model import Model, open_program
+from tfgraph.inspection.forecast import entry_types
 
 if TYPE_CHECKING:
     from tfgraph.importer import ModelFile
@@ -38,6 +38,18 @@ def add_model_arguments(parser: argparse.ArgumentParser, runs: bool = False) -> 
         add("--log-dir", metavar="FOLDER", help="the only folder to which the model may write summaries")
 
 
+def add_shape_argument(parser: argparse.ArgumentParser) -> None:
+    meaning = "the shape to assume for an input that does not fix its own"
+    parser.add_argument("--shape", action="append", default=[], type=_shape, metavar="NAME=1,224,224,3", help=meaning)
+
+
+def _shape(argument: str) -> tuple[str, tuple[int, ...]]:
+    """`NAME=` alone is a scalar."""
+    if not (found := re.fullmatch(r"(.+)=((?:[0-9]{1,18},)*[0-9]{0,18})", argument.replace(", ", ","))):
+        raise argparse.ArgumentTypeError(f"expected a name and sizes, such as x=1,224,224,3, found {argument!r}")
+    return found[1], tuple(int(dim) for dim in found[2].split(",") if dim)
+
+
 @dataclass
 class Opened:
     """A model before any pass. `choice` is the signature, tags, inputs and outputs with which it was imported."""
@@ -53,8 +65,18 @@ class Opened:
         with progress("loading"):
             return Model(self.program, self.name, args.device, args.log_dir)
 
+    def shapes(self, args: argparse.Namespace) -> dict[str, Shape]:
+        """The shapes of `--shape`."""
+        require(len(dict(args.shape)) == len(args.shape), "--shape names one input twice")
+        for name, shape in args.shape:
+            require(name in self.inputs, f"there is no input '{name}'; {self._expected()}")
+            fits = shapes.compatible(shape, declared := self.inputs[name].shape)
+            require(fits, f"input '{name}' must have shape {shapes.show(declared)}, found {shapes.show(shape)}")
+        return dict(args.shape)
+
     def feed(self, args: argparse.Namespace, invent: bool = False) -> dict[str, Array]:
-        """The values of `--input`. With `invent`, the inputs that it leaves out get random ones."""
+        """The values of `--input`. With `invent`, the inputs that it leaves out get random ones, of their `--shape`."""
+        chosen = self.shapes(args) if invent else {}
         values: dict[str, Array] = {}
         for name, text in map(_split, args.input):
             require(name is None or name in self.inputs, f"there is no input '{name}'; {self._expected()}")
@@ -63,6 +85,7 @@ class Opened:
                 values[key] = value
         for name, type in self.inputs.items():
             if name not in values:
+                type = type._replace(shape=chosen.get(name, type.shape))
                 if (invented := inputs.invent(type) if invent else None) is None:
                     raise Error(f"the input '{name}' is missing; give it with --input NAME=VALUE; {self._expected()}")
                 values[name] = invented
@@ -73,20 +96,16 @@ class Opened:
         return f"the inputs are: {listed}" if listed else "the model has no inputs"
 
 
-def open_entry(args: argparse.Namespace) -> Opened:
+def open_entry(args: argparse.Namespace, file: ModelFile | None = None) -> Opened:
     from tfgraph.importer import Kind, open_model  # Protobuf is slow to import, and `--help` does without it.
 
     with progress("reading the model"):
-        file = open_model(args.model)
+        file = file or open_model(args.model)
         is_mlir = file.kind is Kind.MLIR
         choice = (args.signature, args.tags, *((None, None) if is_mlir else (_fed_tensors(file, args), args.output)))
         program, name = open_program(file, *choice)
-    function = program.function(name)
-    body = structure.body_of(function)
     with program.editing():
-        arguments, results = names_of(function)
-        taken = dict(zip(arguments, map(type_of, body.arguments)))
-        given = dict(zip(results, map(type_of, terminator(body).operands)))
+        taken, given = entry_types(program.function(name))
     if is_mlir and args.output:
         for output in args.output:
             require(output in given, f"there is no output '{output}'; the outputs are: {', '.join(given)}")

@@ -4,14 +4,19 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from tfgraph.cli.commands import import_, run
+from tfgraph.cli.commands import bench, diff, export, import_, inspect, run, view
 from tfgraph.cli.shell import run_command
 
 NAME = "tfgraph"
 # Each module has a docstring, which is its help, `add_arguments(parser)` and `main(args)`.
 COMMANDS = {
     "run": run,
+    "inspect": inspect,
+    "view": view,
     "import": import_,
+    "bench": bench,
+    "diff": diff,
+    "export": export,
 }
 
 

@@ -10,6 +10,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from typing import BinaryIO
 
 from tfgraph import files
 from tfgraph.errors import Error
@@ -47,6 +48,11 @@ def run_command(name: str, command: Callable[[], int | None]) -> int:
 
 def report(name: str, error: Error) -> None:
     _say(str(error) if error.place and error.place.file else f"{name}: error: {error}")
+
+
+def output_file(path: str) -> contextlib.AbstractContextManager[BinaryIO]:
+    """What `-o` names: standard output for "-", or a file that appears once it is complete."""
+    return contextlib.nullcontext(sys.stdout.buffer) if path == "-" else files.write_atomically(path)
 
 
 def printable(text: str) -> str:

@@ -1,11 +1,9 @@
 """Write a model as one self-contained tfg module, weights and assets included."""
 
 import argparse
-import sys
 
-from tfgraph import files
 from tfgraph.cli import loading
-from tfgraph.cli.shell import progress
+from tfgraph.cli.shell import output_file, progress
 from tfgraph.dialect import storage
 
 
@@ -21,8 +19,5 @@ def main(args: argparse.Namespace) -> None:
     with progress("writing"):
         is_bytecode = args.file.lower().endswith(".mlirbc")
         data = storage.to_bytecode(program) if is_bytecode else storage.to_text(program, locations=True).encode()
-    if args.file == "-":
-        sys.stdout.buffer.write(data)
-    else:
-        with files.write_atomically(args.file) as file:
-            file.write(data)
+    with output_file(args.file) as file:
+        file.write(data)

@@ -2,15 +2,13 @@
 
 import argparse
 import json
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
-from tfgraph import files
 from tfgraph.cli import loading
 from tfgraph.cli.data import numpy_files, summary
-from tfgraph.cli.shell import progress
+from tfgraph.cli.shell import output_file, progress
 from tfgraph.errors import require
 from tfgraph.frontend.json_format import to_json
 from tfgraph.frontend.tensor import Tensor
@@ -23,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> None:
     opened = loading.open_entry(args)
-    suffix = Path(args.file or "").suffix.lower()
+    suffix = ".json" if args.file == "-" else Path(args.file or "").suffix.lower()
     require(
         suffix != ".npy" or len(opened.outputs) == 1,
         f"a .npy file holds one tensor; write a .npz file, or choose one --output of: {', '.join(opened.outputs)}",
@@ -37,10 +35,8 @@ def main(args: argparse.Namespace) -> None:
     outputs = {name: results[name] for name in opened.outputs}
     if args.file is None:
         print(summary.tensors({name: tensor.numpy() for name, tensor in outputs.items()}) or "no outputs")
-    elif args.file == "-":
-        _write(sys.stdout.buffer, ".json", outputs)
     else:
-        with files.write_atomically(args.file) as file:
+        with output_file(args.file) as file:
             _write(file, suffix, outputs)
 
 

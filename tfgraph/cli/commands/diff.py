@@ -1,0 +1,99 @@
+"""Find the first node whose values differ from TensorFlow's, which must be installed.
+
+Inputs that are not given are random. The status is 1 if anything differs.
+"""
+
+from __future__ import annotations
+
+import argparse
+from typing import NamedTuple
+
+import ml_dtypes
+import numpy as np
+
+from tfgraph.cli import loading, reference
+from tfgraph.cli.data import summary
+from tfgraph.cli.shell import printable, progress
+from tfgraph.dialect import Array, dtypes, shapes
+from tfgraph.errors import require
+from tfgraph.frontend.model import Model, open_program
+
+RELATIVE, ABSOLUTE = 1e-4, 1e-6
+_RANDOM = ("Random", "TruncatedNormal", "ParameterizedTruncatedNormal", "Multinomial")
+
+
+class Comparison(NamedTuple):
+    agrees: bool
+    text: str
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    loading.add_model_arguments(parser, runs=True)
+    loading.add_shape_argument(parser)
+    relative = f"the difference allowed, over a tensor's largest magnitude; {RELATIVE} by default, more for 16 bits"
+    parser.add_argument("--rtol", type=float, metavar="R", help=relative)
+    parser.add_argument("--atol", type=float, default=ABSOLUTE, metavar="A", help=f"added to it; {ABSOLUTE} by default")
+
+
+def main(args: argparse.Namespace) -> int:
+    from tfgraph.importer import entry_of
+    from tfgraph.importer.survey import with_probes
+
+    opened = loading.open_entry(args)
+    require(opened.file.meta_graphs, "TensorFlow cannot run MLIR; give the model that it was imported from")
+    model = opened.load(args)  # This comes first, so that TensorFlow never sees ops that touch files or run Python.
+    feed = opened.feed(args, invent=True)
+    with progress("importing TensorFlow"):
+        reference.import_tensorflow()
+    entry = entry_of(opened.file, *opened.choice)
+    probed, probes = with_probes(opened.file, args.tags, set(entry.inputs.values()), set(entry.outputs.values()))
+    fed = {f"{tensor.node}:{tensor.position}": feed[key] for key, tensor in entry.inputs.items()}
+    ends = {key: f"{tensor.node}:{tensor.position}" for key, tensor in entry.outputs.items()}
+    tensors = list(dict.fromkeys([*(probe.tensor for probe in probes), *ends.values()]))
+    with progress("running tfgraph"):
+        outputs = model(feed)  # Fetching every node changes what is fused, so the outputs have a run of their own.
+        ours = Model(*open_program(probed, None, None, list(fed), tensors), args.device, args.log_dir)(fed)
+    with progress("running TensorFlow"):
+        theirs = dict(zip(tensors, reference.run(probed, fed, tensors)))
+    nodes = [
+        (probe, compare(ours[probe.tensor].numpy(), theirs[probe.tensor], args.rtol, args.atol)) for probe in probes
+    ]
+    results = {key: compare(outputs[key].numpy(), theirs[text], args.rtol, args.atol) for key, text in ends.items()}
+    if differing := [(probe, found) for probe, found in nodes if not found.agrees]:
+        probe, found = differing[0]
+        print(printable(f"first difference: node '{probe.node}' ({probe.op})\n  {found.text}"))
+        if probe.op.startswith(_RANDOM):
+            print("  the op is random, so its draws need not be TensorFlow's")
+        print(f"{len(differing):,} of {len(nodes):,} tensors differ")
+    else:
+        print(f"all {len(nodes):,} tensors agree with TensorFlow")
+    print(
+        summary.columns([("output", key, "agrees" if ok else "DIFFERS", text) for key, (ok, text) in results.items()])
+    )
+    return int(bool(differing) or not all(result.agrees for result in results.values()))
+
+
+def compare(ours: Array, theirs: Array, relative: float | None, absolute: float) -> Comparison:
+    if ours.shape != theirs.shape:
+        return Comparison(False, f"shape {shapes.show(ours.shape)}, TensorFlow {shapes.show(theirs.shape)}")
+    dtype = dtypes.as_dtype(ours.dtype)
+    unequal = np.asarray(ours != theirs)
+    distance, allowed = unequal.astype(np.float64), 0.0
+    if dtype.is_float or dtype.is_complex:
+        wide, expected = (x.astype(np.complex128 if dtype.is_complex else np.float64) for x in (ours, theirs))
+        with np.errstate(all="ignore"):
+            unequal = unequal & ~(np.isnan(wide) & np.isnan(expected))
+            distance = np.where(unequal, np.nan_to_num(abs(wide - expected), nan=np.inf, posinf=np.inf), 0)
+        relative = max(RELATIVE, 8 * float(ml_dtypes.finfo(ours.dtype).eps)) if relative is None else relative
+        allowed = absolute + relative * np.max(abs(expected), initial=0, where=np.isfinite(expected))
+    elif dtype.is_integer:
+        distance = np.asarray(np.maximum(ours, theirs) - np.minimum(ours, theirs)).view(f"u{ours.itemsize}")
+    if not unequal.any():
+        return Comparison(True, "exactly")
+    at = tuple(map(int, np.unravel_index(distance.argmax(), distance.shape)))
+    if distance[at] <= allowed:
+        return Comparison(True, f"to within {distance[at]:.2g}")
+    size = "" if dtype.on_host else f", by up to {distance[at]:.3g}"
+    values = f"tfgraph {summary.describe(ours[(*at, ...)])}, TensorFlow {summary.describe(theirs[(*at, ...)])}"
+    count = f"{np.count_nonzero(distance > allowed):,} of {ours.size:,} elements differ"
+    return Comparison(False, f"{count}{size}; at {shapes.show(at)}: {values}")

@@ -1,0 +1,187 @@
+"""Show a model's signatures, parameters and ops, what runs on the host, and what is not supported."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import shlex
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from tfgraph.cli import loading
+from tfgraph.cli.data import summary
+from tfgraph.cli.shell import printable, progress
+from tfgraph.dialect import TensorType, locations, shapes
+from tfgraph.dialect.op import CONST, RETURN, YIELD, name_of, walk
+from tfgraph.dialect.program import Program
+from tfgraph.dialect.types import type_of
+from tfgraph.errors import Error, UnsupportedError
+from tfgraph.inspection.forecast import forecast, host_ops
+from tfgraph.passes import pipelines
+from tfgraph.passes.resolve import tensorflow_name
+
+if TYPE_CHECKING:
+    from tfgraph.importer import ModelFile
+
+Report = dict[str, Any]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    loading.add_model_arguments(parser)
+    loading.add_shape_argument(parser)
+    parser.add_argument("--json", action="store_true", help="print JSON, for scripts")
+
+
+def main(args: argparse.Namespace) -> None:
+    from tfgraph.importer import list_signatures, open_model
+
+    with progress("reading the model"):
+        file = open_model(args.model)
+    signatures = [
+        {"name": found.name, "tags": list(found.tags)}
+        | {side: _types({k: v.type for k, v in getattr(found, side).items()}) for side in ("inputs", "outputs")}
+        for found in list_signatures(file)
+    ]
+    chosen = _choose(args, signatures, len(file.meta_graphs) > 1)
+    opened = loading.open_entry(args, file)
+    with progress("inspecting"):
+        report = {
+            "path": args.model,
+            "format": str(file.kind),
+            "signature": chosen["name"] if chosen else None,
+            "inputs": _types(opened.inputs),
+            "outputs": _types(opened.outputs),
+            "signatures": signatures,
+            **_parameters(opened.program),
+            "ops": dict(sorted(_op_counts(opened).items(), key=lambda item: (-item[1], item[0]))),
+            **_support(opened, args),
+            "command": _command(opened, args),
+        }
+        for signature in signatures:
+            signature["unsupported"] = [*report["unsupported"]] if signature is chosen else _lacks(file, signature)
+    print(json.dumps(report, indent=2) if args.json else printable("\n".join(_lines(report, chosen))))
+
+
+def _choose(args: argparse.Namespace, signatures: list[Report], has_tags: bool) -> Report | None:
+    """Where `load` would ask which signature is meant, the first one is inspected, and `args` then say so."""
+    tags = {tag.strip() for tag in (args.tags or "serve").split(",")}
+    if has_tags and signatures and args.tags is None and not any(set(s["tags"]) == tags for s in signatures):
+        args.tags, tags = ",".join(signatures[0]["tags"]), set(signatures[0]["tags"])
+    named = {s["name"]: s for s in signatures if not has_tags or set(s["tags"]) == tags}
+    if args.signature is None and len(named) > 1 and "serving_default" not in named and not args.output:
+        args.signature = next(iter(named))
+    return named.get(args.signature or ("serving_default" if len(named) != 1 else next(iter(named))))
+
+
+def _types(types: Mapping[str, TensorType]) -> Report:
+    return {name: {"dtype": type.dtype.name, "shape": type.shape} for name, type in types.items()}
+
+
+def _parameters(program: Program) -> Report:
+    """Weights, variables, and the small floating-point tensors that stay in the IR as constants."""
+    sizes = [(value.size, value.nbytes) for value in program.globals.values() if value.dtype != object]
+    with program.editing():
+        constants = [type_of(op.result) for op in walk(program.module.body) if name_of(op) == CONST]
+    sizes += [(t.size, t.size * t.dtype.numpy.itemsize) for t in constants if t.dtype.is_float and t.shape and t.size]
+    return {"parameters": sum(size for size, _ in sizes), "parameter_bytes": sum(size for _, size in sizes)}
+
+
+def _op_counts(opened: loading.Opened) -> Counter[str]:
+    """The ops that the outputs need, as the file has them. Those of a function count once."""
+    from tfgraph.importer.survey import needed_ops
+
+    if opened.file.meta_graphs:
+        return Counter(needed_ops(opened.file, *opened.choice))
+    with opened.program.editing():
+        ops = [op for op in walk(opened.program.module.body) if name_of(op) not in ("func.func", RETURN, YIELD)]
+        return Counter(map(tensorflow_name, ops))
+
+
+def _support(opened: loading.Opened, args: argparse.Namespace) -> Report:
+    report: Report = {"host": [], "assumed_shapes": {}, "unsupported": {}, "error": None}
+    try:
+        found = forecast(opened.program, opened.name, opened.shapes(args))
+    except Error as error:
+        report |= {"unsupported": pipelines.unsupported_ops(opened.program), "error": str(error)}
+        if not (report["unsupported"] or isinstance(error, UnsupportedError)):
+            raise
+        return report
+    uses: dict[tuple[str, str], list[str]] = {}
+    with found.program.editing():
+        for op, why in host_ops(found.program, found.name):
+            where = locations.place(op.location)
+            uses.setdefault((tensorflow_name(op), why), []).append(where.node or f"{where.file}:{where.line}")
+    host = [{"op": op, "why": why, "nodes": at} for (op, why), at in uses.items() if op not in found.unsupported]
+    outputs = _types({name: found.results[name] for name in opened.outputs})
+    return report | {
+        "outputs": outputs,
+        "host": host,
+        "assumed_shapes": found.assumed,
+        "unsupported": found.unsupported,
+    }
+
+
+def _lacks(file: ModelFile, signature: Report) -> list[str] | None:
+    """The unsupported ops of another signature, or None if it cannot be read at all."""
+    from tfgraph.importer import import_model
+
+    try:
+        program = import_model(file, signature["name"], signature["tags"])
+        if pipelines.unsupported_ops(program):  # Calls are among them until they are resolved.
+            pipelines.normalize(program)
+        return list(pipelines.unsupported_ops(program))
+    except Error:
+        return None
+
+
+def _command(opened: loading.Opened, args: argparse.Namespace) -> str:
+    words = ["tfgraph", "run", args.model]
+    for option, values in (("--tags", [args.tags]), ("--signature", [args.signature]), ("--output", args.output or [])):
+        words += [word for value in values if value for word in (option, value)]
+    for name in opened.inputs:
+        stem = "".join(c if c.isalnum() else "_" for c in name.removesuffix(":0"))
+        words += ["--input", f"{name}={stem}.npy"]
+    return shlex.join(words)
+
+
+def _lines(report: Report, chosen: Report | None) -> Iterator[str]:
+    size = report["parameter_bytes"]
+    amount = f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:.1f} kB"
+    yield f"{report['path']}: {report['format']}, {report['parameters']:,} parameters ({amount})"
+    for signature in [report | {"name": report["signature"]}, *(s for s in report["signatures"] if s is not chosen)]:
+        yield from _signature_lines(signature, signature.get("tags") or (chosen or {}).get("tags"), "path" in signature)
+    counts = ", ".join(f"{op}\0{count:,}" for op, count in report["ops"].items())
+    yield f"\nops ({sum(report['ops'].values()):,})"
+    yield textwrap.fill(counts, 100, initial_indent="  ", subsequent_indent="  ").replace("\0", " ")
+    if report["error"] is None:
+        assumed = ", ".join(f"{name} {shapes.show(shape)}" for name, shape in report["assumed_shapes"].items())
+        yield "\non the host" + (f", for {assumed}" if assumed and report["host"] else "")
+        rows = [(use["op"], use["why"], _some(use["nodes"])) for use in report["host"]]
+        yield summary.columns(rows, "  ") or "  nothing"
+    yield "\nunsupported"
+    if report["unsupported"] or not report["error"]:
+        yield summary.columns([(op, _some(uses)) for op, uses in report["unsupported"].items()], "  ") or "  nothing"
+    if report["error"]:
+        yield textwrap.indent(report["error"], "  ")
+    is_blocked = report["unsupported"] or report["error"]
+    yield "\nto run it" + (", once --input and --output leave out what is unsupported" if is_blocked else "")
+    yield f"  {report['command']}"
+
+
+def _signature_lines(signature: Report, tags: list[str] | None, is_chosen: bool) -> Iterator[str]:
+    heading = f"signature {signature['name']}" if signature["name"] else "inputs and outputs"
+    yield f"\n{'' if is_chosen else 'other '}{heading}" + (f" (tags {','.join(tags)})" if tags else "")
+    rows = [
+        (side[:-1], name, f"{type['dtype']} {shapes.show(type['shape'])}")
+        for side in ("inputs", "outputs")
+        for name, type in signature[side].items()
+    ]
+    yield summary.columns(rows, "  ")
+    if not is_chosen and (lacking := signature["unsupported"]) != []:
+        yield f"  unsupported: {', '.join(lacking)}" if lacking else "  cannot be loaded; --signature shows why"
+
+
+def _some(uses: list[str]) -> str:
+    return uses[0] + (f" and {len(uses) - 1:,} more" if len(uses) > 1 else "")

@@ -1,0 +1,36 @@
+"""The picture of a function, as one HTML page that needs no network."""
+
+import html
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from tfgraph.dialect import Shape
+from tfgraph.dialect.program import Program
+from tfgraph.inspection.forecast import Forecast, forecast
+from tfgraph.inspection.nodes import boxes_of
+from tfgraph.inspection.scopes import nest
+
+_STATIC = Path(__file__).parent / "static"
+_FILES = {"style": "page.css", "script": "page.js", "dagre": "dagre/dagre-3.1.5.min.js", "licence": "dagre/LICENSE"}
+
+
+def page(program: Program, name: str, title: str, shapes: Mapping[str, Shape] | None = None) -> str:
+    return _render(forecast(program, name, shapes), title)
+
+
+def notebook_cell(program: Program, name: str, title: str, is_partitioned: bool = False) -> str:
+    """The page in a frame of its own, which can reach neither the notebook's styles nor its kernel."""
+    content = _render(Forecast(program, name) if is_partitioned else forecast(program, name), title)
+    style = "width: 100%; height: 560px; border: 1px solid #8884"
+    return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(content)}"></iframe>'
+
+
+def _render(found: Forecast, title: str) -> str:
+    boxes = boxes_of(found.program, found.name)
+    data = {"title": title, "assumed": found.assumption, "boxes": boxes, "root": nest(boxes)}
+    # The model's names are only ever JSON strings, in which no tag can begin, and then text nodes.
+    text = re.sub("[<>&]", lambda m: f"\\u{ord(m[0]):04x}", json.dumps(data, default=vars, separators=(",", ":")))
+    parts = {key: (_STATIC / file).read_text("utf-8") for key, file in _FILES.items()} | {"data": text}
+    return re.sub(r"{{(\w+)}}", lambda m: parts[m[1]], (_STATIC / "page.html").read_text("utf-8"))
