@@ -16,8 +16,10 @@ from tfgraph.dialect.types import type_of
 from tfgraph.dialect.verifier import verify
 from tfgraph.errors import Error, require
 from tfgraph.files import PathLike
+from tfgraph.frontend.shardings import device_for_model
 from tfgraph.frontend.spec import TensorSpec
 from tfgraph.frontend.tensor import Tensor, from_runtime, to_runtime
+from tfgraph.inspection.page import notebook_cell
 from tfgraph.lowering.stablehlo import lower_in_place
 from tfgraph.passes import pipelines
 from tfgraph.passes.specialize import constant_arguments, specialize
@@ -31,16 +33,17 @@ if TYPE_CHECKING:
 class Model:
     """A function from named tensors to named tensors, with its weights. `tfgraph.load` makes one."""
 
-    def __init__(self, program: Program, name: str, device: Any = None, log_dir: PathLike | None = None) -> None:
+    def __init__(self, program: Program, name: str, device: Any = None, log_dir: PathLike | None = None, shardings: Any = None) -> None:
         self._name = name
         self._session = Session(program, device, None if log_dir is None else Path(log_dir))
-        self._run = self._session.function(name)
         function = program.function(name)
         body = structure.body_of(function)
         with program.editing():
             arguments, results = names_of(function)
         self._inputs = dict(zip(arguments, map(type_of, body.arguments)))
         self._outputs = list(zip(results, map(type_of, terminator(body).operands)))
+        self._session.device = device_for_model(self._session.device, shardings, program, name)
+        self._run = self._session.function(name)
 
     @property
     def inputs(self) -> dict[str, TensorSpec]:
@@ -52,6 +55,10 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<tfgraph model: {self.inputs} -> {self.outputs}>"
+
+    def _repr_html_(self) -> str:
+        with self._session.compiling:
+            return notebook_cell(self._session.program, self._name, "model")
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> dict[str, Tensor]:
         """Runs the model on a dict of inputs, on keyword arguments, or on values in the order of `inputs`."""
@@ -73,6 +80,7 @@ class Model:
             while needed := constant_arguments(program.function(name)):
                 program = specialize(program, name, found, {index: np.asarray(arguments[index]) for index in needed})
                 pipelines.settle(program)
+            session.device.distribute(program, name)
             pipelines.finish(program, name, session.device.platform)
             lower_in_place(program, session.device.platform, runtime=True)
             return program.module.operation.get_asm(assume_verified=True)
@@ -121,16 +129,18 @@ def load(
     outputs: Sequence[str] | None = None,
     device: Any = None,
     log_dir: PathLike | None = None,
+    shardings: Any = None,
 ) -> Model:
     """Loads a SavedModel, a GraphDef, a MetaGraph with its checkpoint, or a `tfg` module.
 
     signature, tags: which entry point of a SavedModel to use. For MLIR, `signature` names a function.
     inputs, outputs: tensor names to feed and to fetch, in place of a signature.
-    device: "cpu", "gpu:0" or a `jax.Device`.
+    device: "cpu", "gpu:0", a `jax.Device`, or a `jax.sharding.Mesh` over whose first axis the batch is split.
     log_dir: the only folder under which the model may write summaries.
+    shardings: with a mesh, `PartitionSpec`s by the name of an input or a weight, or by a pattern such as "*/kernel".
     """
     program, name = open_program(path, signature, tags, inputs, outputs)
-    return Model(program, name, device, log_dir)
+    return Model(program, name, device, log_dir, shardings)
 
 
 def open_program(

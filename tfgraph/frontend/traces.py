@@ -17,7 +17,8 @@ from tfgraph.frontend.calling import Layout, TreeFunction
 from tfgraph.frontend.cells import depth_first
 from tfgraph.frontend.dispatch import as_tensor
 from tfgraph.frontend.sites import blamed
-from tfgraph.frontend.staging import Stage, StagedFunction
+from tfgraph.frontend.staging import MAIN, Stage, StagedFunction
+from tfgraph.inspection.page import notebook_cell
 
 _C_NAMES = {dtypes.float16: "half", dtypes.float32: "float", dtypes.float64: "double"}
 
@@ -43,6 +44,9 @@ class Trace:
 
     def __repr__(self) -> str:
         return self.description
+
+    def _repr_html_(self) -> str:
+        return notebook_cell(self._function.function.program, MAIN, "trace")
 
 
 @blamed

@@ -10,7 +10,7 @@ from typing import Any
 from jaxlib.mlir import ir
 
 from tfgraph.dialect import Effect, storage, structure
-from tfgraph.dialect.op import is_used, node_of, walk
+from tfgraph.dialect.op import is_used, name_of, node_of, walk
 from tfgraph.errors import Error, require
 from tfgraph.frontend import staging
 from tfgraph.frontend.extraction import attempt, calls, copies, failures, forms, guards, heap, sharing
@@ -19,6 +19,7 @@ from tfgraph.frontend.extraction.outside import Input, Outside
 from tfgraph.frontend.extraction.templates import Template
 from tfgraph.frontend.staging import Stage, StagedFunction
 from tfgraph.frontend.tensor import Tensor
+from tfgraph.inspection.page import notebook_cell
 from tfgraph.passes.place import AS_WRITTEN
 
 
@@ -57,8 +58,7 @@ class Extraction:
         except RecursionError:
             attempt.refuse("the function's calls are nested too deeply to extract; write the recursion as a loop")
         except Exception as error:
-            if outside.arrays:
-                attempt.decide(now.decisions.exact, ["arrays"])
+            outside.keep_arrays()
             if isinstance(error, Refusal):
                 raise
             self.error = failures.presentable(error)
@@ -77,7 +77,7 @@ class Extraction:
         results = [leaf for leaf in leaves if id(leaf) not in inputs]
         self._outputs = [_source(inputs[id(leaf)]) if id(leaf) in inputs else None for leaf in leaves]
         numbers = {found.tensor._cell.ir.arg_number: found for found in inputs.values()}  # type: ignore[attr-defined]
-        staged = now.stage.finish(results, device)
+        staged = now.stage.finish([*results, *_switched(now.stage)], device)
         captured = iter(staged.captured)
         given = [numbers.get(number) or next(captured) for number in range(len(staged.body.arguments))]
         used = [number for number, argument in enumerate(staged.body.arguments) if is_used(argument)]
@@ -94,12 +94,19 @@ class Extraction:
         self._is_quiet = not any(n.on_host and n.op.effect is Effect.WRITE and n.op.kind != "storage" for n in nodes)
         self._arguments = {n: found.path for n, found in enumerate(given) if _is_tensor_argument(found, now.outside)}
 
+    def distribute(self, choose: Callable[[str, dict[int, str]], Any], describe: Callable[[Any], str]) -> None:
+        """A mesh splits arguments by their names, so the device is settled once it is known which of them are used."""
+        self._staged.device = choose(staging.MAIN, {n: describe(path) for n, path in self._arguments.items()})
+
     def mlir(self, stage: str = "extracted") -> str:
         """The program as it was emitted, before any pass, or with `stage="partitioned"` its host and device halves."""
         require(
             stage in ("extracted", "partitioned"), f"the stage must be 'extracted' or 'partitioned', found {stage!r}"
         )
         return self._staged.mlir() if stage == "extracted" else storage.to_text(self._partition.program)
+
+    def _repr_html_(self) -> str:
+        return notebook_cell(self._partition.program, staging.MAIN, "extraction", is_partitioned=True)
 
     @functools.cached_property
     def _partition(self) -> copies.Partition:
@@ -144,6 +151,14 @@ class Extraction:
                 if isinstance(raised, kind):
                     return failures.presentable(raised, error.place)
         return failures.as_error(kind, error.message, error.place)
+
+
+def _switched(stage: Stage) -> list[Tensor]:
+    """What Python reads after a Switch. An op on a dead value is skipped in silence, but a dead result is an error."""
+    with stage.program.editing():
+        ops = list(stage.entry.block.operations)
+        first = next((index for index, op in enumerate(ops) if name_of(op) == "tfg.Switch"), len(ops))
+        return [stage.wrap(value) for op in ops[first:] if name_of(op) == "tfg.PyCall" for value in op.operands]
 
 
 def _source(found: Input | Tensor) -> Callable[[list[Any]], Tensor]:
