@@ -61,12 +61,12 @@ class _Placement:
                 self.on_device.update(op.results)
                 continue
             if node:
-                self.on_host.update(op.results)
+                (self.on_device if node.name == "ToDevice" else self.on_host).update(op.results)
                 continue
             for inner in blocks(op):
-                self.on_host.update(filter(_steers, inner.arguments))
+                self.on_host.update(filter(self.steers, inner.arguments))
                 self.block(inner)
-            self.on_host.update(filter(_steers, op.results))
+            self.on_host.update(filter(self.steers, op.results))
 
     def prefers_host(self, op: ir.OpView) -> bool:
         used = inputs(op)
@@ -83,6 +83,11 @@ class _Placement:
             return True  # Shapes differ between its iterations or its branches.
         raise blame(UnsupportedError("the shape of the result cannot be found before the op runs"), op)
 
+    def steers(self, value: ir.Value) -> bool:
+        """Whether a value of control flow that the host drives is best kept there: a counter, a flag, a ragged shape."""
+        type = type_of(value)
+        return not type.is_static or (type.shape == () and (type.dtype.is_integer or type.dtype is dtypes.bool_))
+
 
 class _AsWritten(_Placement):
     """Only the arithmetic of Python's numbers moves, where the host has its operands or needs its result."""
@@ -97,21 +102,23 @@ class _AsWritten(_Placement):
             if runs_on_host(op):
                 for inner in blocks(op):
                     self.wanted.update(inner.operations[-1].operands)
-                    self.on_host.update(value for value in (*inner.arguments, *op.results) if _is_number(value))
                     self.find_wanted(inner)
                 self.wanted.update(op.operands)
                 if name_of(op) == "tfg.PyCall":
                     self.on_host.update(filter(_is_number, op.results))
-                    self.on_device.update(value for value in op.results if not _is_number(value))
             elif is_bookkeeping(op) and not self.wanted.isdisjoint(op.results):
                 self.wanted.update(inputs(op))
 
     def prefers_host(self, op: ir.OpView) -> bool:
-        if not is_static(op):
-            return super().prefers_host(op)
         used = inputs(op)
+        if not is_static(op):  # Only what follows an op such as Where stays with it.
+            unknown = [value for value in used if not type_of(value).is_static]
+            return self.on_host.issuperset(unknown) and super().prefers_host(op)
         is_near = not self.on_host.isdisjoint(used) or not self.wanted.isdisjoint(op.results)
         return is_near and is_bookkeeping(op) and self.on_device.isdisjoint(used)
+
+    def steers(self, value: ir.Value) -> bool:
+        return _is_number(value)
 
 
 def _is_number(value: ir.Value) -> bool:
@@ -123,9 +130,3 @@ def is_bookkeeping(op: ir.OpView) -> bool:
     """Whether the op only computes a Python number from single elements, or checks one."""
     is_small = all(type_of(value).size == 1 for value in inputs(op))
     return is_small and all(map(_is_number, op.results)) and name_of(op) != "tfg.While" and is_light(op)
-
-
-def _steers(value: ir.Value) -> bool:
-    """Whether a value of control flow that the host drives is best kept there: a counter, a flag or a ragged shape."""
-    type = type_of(value)
-    return not type.is_static or (type.shape == () and (type.dtype.is_integer or type.dtype is dtypes.bool_))

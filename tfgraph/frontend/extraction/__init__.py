@@ -12,7 +12,7 @@
 """
 
 # The interpreter's modules call one another, and load in this order.
-from tfgraph.frontend.extraction import values  # noqa: F401, I001
+from tfgraph.frontend.extraction import values  # noqa: F401
 from tfgraph.frontend.extraction.calls import convert
 
 __all__ = ["convert"]

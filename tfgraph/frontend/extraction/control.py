@@ -52,6 +52,7 @@ def _stage(region: Region, code: Callable[[], Any], before: Snapshot, sources: S
                 raise
             except Exception as error:
                 if not defers and not failures.is_deliberate(error):
+                    attempt.current().outside.keep_arrays()
                     attempt.prefer_static(sources)
                 failures.fail(error)
         except Failed:

@@ -70,7 +70,7 @@ class Partition:
         pipelines.prepare(self.program)
         if has_host_ops(self.program):
             place(self.program)
-        self._late: set[ir.Operation] = set()
+        self._late: list[ir.Operation] = []  # An op's hash changes with its operands.
         with self.program.editing():
             self._find_late(_body(self.program), is_late=True)
         split(self.program)
@@ -87,7 +87,7 @@ class Partition:
                 is_late = all([self._find_late(inner, is_late) for inner in blocks(op)])  # noqa: C419
             is_late &= not _is_device_work(op)
             if is_late:
-                self._late.add(op.operation)
+                self._late.append(op.operation)
         return is_late
 
     def transfers(self) -> list[Transfer]:

@@ -13,6 +13,7 @@ from tfgraph.frontend import sites
 from tfgraph.frontend.extraction import attempt, calls, guards, origins
 from tfgraph.frontend.extraction.extraction import Extraction, extract
 from tfgraph.frontend.extraction.source import source_of
+from tfgraph.frontend.shardings import FunctionShardings
 from tfgraph.limits import limits
 from tfgraph.runtime.devices import find_device
 
@@ -20,23 +21,27 @@ MODES = ("round-trips", "all", "ignore")
 
 
 @sites.blamed
-def function(fn: Callable[..., Any] | None = None, /, *, copies: str = "round-trips", device: Any = None) -> Any:
+def function(
+    fn: Callable[..., Any] | None = None, /, *, copies: str = "round-trips", device: Any = None, shardings: Any = None
+) -> Any:
     """Turns a function's tensor work and control flow into one program. It does what the undecorated one does.
 
     copies: which implicit copies between the host and the device to warn of: "round-trips", "all" or "ignore".
-    device: "cpu", "gpu:0" or a `jax.Device`.
+    device: "cpu", "gpu:0", a `jax.Device`, or a `jax.sharding.Mesh` over whose first axis the arguments are split.
+    shardings: with a mesh, `PartitionSpec`s for the arguments or their parts, by name or by position.
     """
     require(copies in MODES, f"`copies` must be one of {', '.join(map(repr, MODES))}, found {copies!r}")
     if fn is None:
-        return functools.partial(function, copies=copies, device=device)
+        return functools.partial(function, copies=copies, device=device, shardings=shardings)
     require(callable(fn), f"tfgraph.function takes a function, found {type(fn).__name__}")
-    return Function(fn, copies, None if device is None else find_device(device))
+    return Function(fn, copies, None if device is None else find_device(device), shardings)
 
 
 class Function:
-    def __init__(self, fn: Callable[..., Any], copies: str, device: Any) -> None:
+    def __init__(self, fn: Callable[..., Any], copies: str, device: Any, shardings: Any = None) -> None:
         functools.update_wrapper(self, fn, updated=())
         self._function, self._copies, self._device = fn, copies, device
+        self._shardings = FunctionShardings(device, shardings, fn)
         self._extractions: list[Extraction] = []
         if origins.is_users_function(fn):
             with contextlib.suppress(Error):  # The file may be edited before the first call, which reports any fault.
@@ -76,6 +81,7 @@ class Function:
     @sites.blamed
     def _extract(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Extraction, list[Any]]:
         extraction, slots = extract(self._function, args, kwargs, self._device)
+        extraction.distribute(functools.partial(self._shardings.device_for_call, args, kwargs), self._describe)
         if extraction.error is None:
             extraction.warn(self._copies, self._describe)
             self._extractions = [extraction, *self._extractions][: limits.max_specializations]

@@ -66,7 +66,7 @@ def attribute(holder: Any, name: Any) -> Any:
 def attributes(holder: Any) -> dict[Any, Any]:
     members = [] if isinstance(holder, Scope) else [item for c in type(holder).__mro__ for item in vars(c).items()]
     slots = [name for name, member in members if isinstance(member, types.MemberDescriptorType)]
-    found = {name: getattr(holder, name) for name in slots if hasattr(holder, name)}
+    found = {name: getattr(holder, name) for name in slots if name != "__dict__" and hasattr(holder, name)}
     return found | getattr(holder, "__dict__", {})
 
 

@@ -65,7 +65,7 @@ def in_place(function: Any, a: Any, b: Any) -> Any:
     if method := objects.special(a, f"__i{name}__"):
         return calls.call(method, [b], {})
     if not isinstance(b, Tensor) and (source := now.outside.input_of(a)) and source.convert:
-        attempt.decide(now.decisions.exact, ["arrays"])
+        now.outside.keep_arrays()
     updating = getattr(operator, f"i{name}")
     if isinstance(a, list) and name == "add":
         calls.call(a.extend, [b], {})

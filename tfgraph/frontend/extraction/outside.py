@@ -72,6 +72,7 @@ class Outside:
         self.pinned: set[Hashable] = set()
         self.wide: set[Hashable] = set()
         self._adopted: dict[int, tuple[int, Any]] = {}  # By the `id` of the real object.
+        self._has_converted = False
         self._distinct: list[int] = []
         self._cache: dict[Hashable, Any] = {}
 
@@ -164,9 +165,15 @@ class Outside:
         self.require(slot, lambda found: type(found) is kind and found.dtype == dtype and found.shape == shape)
         self.arrays.append(slot)
         array = Array(slot, value)
-        if self.paths[slot][0] in ("args", "kwargs") and "arrays" not in self.decisions.exact:
+        if kind is np.ndarray and self.paths[slot][0] in ("args", "kwargs") and "arrays" not in self.decisions.exact:
+            self._has_converted = True
             return self.array_as_tensor(array, None)
         return array
+
+    def keep_arrays(self) -> None:
+        """Arrays among the arguments are taken for tensors. Starts again without that, which may have caused a fault."""
+        if self._has_converted:
+            attempt.decide(self.decisions.exact, ["arrays"])
 
     def array_as_tensor(self, array: Array, dtype: DType | None) -> Tensor:
         wanted = TensorType(dtype or dtypes.as_dtype(array.dtype), array.shape)

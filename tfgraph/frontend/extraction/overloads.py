@@ -9,7 +9,6 @@ import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
-
 from tfgraph.frontend.extraction import attempt, calls, control, heap, host, objects, operators, scalars
 from tfgraph.frontend.extraction.attempt import DATA
 from tfgraph.frontend.extraction.operators import binary, iterate, truth
@@ -46,7 +45,7 @@ def _overloads(*functions: Any, takes_function: bool = False) -> Callable[[Any],
     return register
 
 
-_BINARY = "add sub mul truediv floordiv mod pow matmul and_ or_ xor lshift rshift lt le gt ge eq ne".split()
+_BINARY = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and_", "or_", "xor", "lshift", "rshift", "lt", "le", "gt", "ge", "eq", "ne"]
 _overloads(*[getattr(operator, name) for name in _BINARY], takes_function=True)(binary)
 _overloads(operator.neg, operator.pos, operator.invert, operator.not_, abs, takes_function=True)(operators.unary)
 _overloads(operator.getitem)(operators.get_item)
@@ -205,7 +204,7 @@ def _inspection(function: Any, value: Any, *others: Any) -> Any:
     if isinstance(value, Deferred | Array):
         return host.evaluate(function, [value, *others])
     if isinstance(value, Tensor) and (source := outside.input_of(value)) and source.convert:
-        attempt.decide(outside.decisions.exact, ["arrays"])
+        outside.keep_arrays()
     if isinstance(value, Symbolic):
         value = value.kind() if isinstance(value, Scalar) else range(0)
     return function(find if isinstance(value, heap.Closure) else value, *others)

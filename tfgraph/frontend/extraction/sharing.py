@@ -59,9 +59,7 @@ def note(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any
         }
         for node in ast.walk(source.node):
             target = node.target if isinstance(node, ast.AugAssign) else None
-            if isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load):
-                target = node.value
-            elif isinstance(node, ast.Attribute) and node.attr in MUTATING:
+            if (isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load)) or (isinstance(node, ast.Attribute) and node.attr in MUTATING):
                 target = node.value
             if target is not None:
                 name = _last_name(target)

@@ -107,7 +107,7 @@ def source_of(function: FunctionType) -> Source:
     if (known := _by_code.get(key := id(code))) is None:  # Code objects from different files can be equal.
         lines = _lines(function)
         candidates = _definitions(lines).get((code.co_name, code.co_firstlineno), [])
-        if not (matching := [(node, owner) for node, owner in candidates if _covers(node, code)]):
+        if not (matching := [(node, owner) for node, owner in candidates if _covers(node, code, len(candidates) == 1)]):
             raise Error(
                 f"the source of '{code.co_qualname}' ({code.co_filename}) cannot be read, or has changed since it was "
                 "loaded; define it with `def` in a file or a notebook, or mark it @tfgraph.host"
@@ -144,16 +144,13 @@ def _definitions(lines: tuple[str, ...]) -> dict[tuple[str, int], list[tuple[Def
     return found
 
 
-def _covers(node: Definition, code: CodeType) -> bool:
+def _covers(node: Definition, code: CodeType, is_alone: bool) -> bool:
     """Tells apart the lambdas of one line, by the columns of their instructions."""
     names = [argument.arg for argument in (*node.args.posonlyargs, *node.args.args)]
     if len(names) != code.co_argcount or not all(map(str.endswith, code.co_varnames, names)):
         return False
-    if not isinstance(node, ast.Lambda):
+    if not isinstance(node, ast.Lambda) or is_alone:
         return True
-    body = node.body
-    spans = [span for span in code.co_positions() if span[2] is not None and span[2:] != (0, 0)]
-    return any(span == (body.lineno, body.end_lineno, body.col_offset, body.end_col_offset) for span in spans) or all(
-        (node.lineno, node.col_offset) <= (line, column) and (end, last) <= (node.end_lineno, node.end_col_offset)  # type: ignore[operator]
-        for line, end, column, last in spans
-    )
+    start, end = (node.body.lineno, node.body.col_offset), (node.body.end_lineno, node.body.end_col_offset)
+    spans = [span for span in code.co_positions() if None not in span]
+    return any(start <= (line, first) and (last_line, last) <= end for line, last_line, first, last in spans)  # type: ignore[operator]

@@ -161,7 +161,8 @@ class Executor(Evaluator):
             self._for_on_host(node, sequence, step)
         elif (found := rows.of(sequence)) and (node not in attempt.current().decisions.static or found.depends_on_data):
             if not found.is_empty:
-                control.loop(node, True, found.count, lambda counter: step(found.at(counter)))
+                trips = scalars.HIGHEST if found.count is None else found.count
+                control.loop(node, True, trips, lambda counter: step(found.at(counter)))
         else:
             for count, item in enumerate(found.unrolled() if found else operators.iterate(sequence)):
                 _limit(count)
