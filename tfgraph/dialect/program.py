@@ -35,6 +35,7 @@ class Program:
     module: ir.Module
     globals: dict[str, Array] = field(default_factory=dict)
     assets: dict[str, bytes] = field(default_factory=dict)
+    frozen: set[str] = field(default_factory=set)  # The weights that were variables.
 
     @staticmethod
     def empty() -> Program:

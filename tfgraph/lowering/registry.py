@@ -6,6 +6,8 @@ from collections.abc import Callable
 from tfgraph.dialect.declaration import OPS, F
 from tfgraph.dialect.rule import Rule
 
+JAX = "jax"  # In place of a platform, for a function that is translated to JAX instead of being compiled.
+
 PLAIN: dict[str, Rule] = {}
 TUNED: dict[tuple[str, str], list[Rule]] = defaultdict(list)
 

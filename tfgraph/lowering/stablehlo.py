@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -32,7 +33,7 @@ from tfgraph.errors import Error, UnsupportedError
 from tfgraph.lowering import hlo, rules  # noqa: F401  (Importing the rules registers them.)
 from tfgraph.lowering.hlo import Value
 from tfgraph.lowering.hlo.faults import Check, current_scope, new_scope
-from tfgraph.lowering.registry import PLAIN, TUNED
+from tfgraph.lowering.registry import JAX, PLAIN, TUNED
 
 
 @dataclass
@@ -109,7 +110,9 @@ class _Lowering:
         for op in ops:
             first = len(checks)
             try:
-                results = self.op(op)
+                # Locations would keep apart executables that are otherwise equal.
+                with op.location if self.platform == JAX else contextlib.nullcontext():
+                    results = self.op(op)
             except Error as error:
                 raise blame(error, op) from None
             for check in checks[first:]:

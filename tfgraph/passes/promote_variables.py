@@ -43,6 +43,12 @@ def _variable(handle: ir.Value) -> Variable | None:
     return handle if name_of(op) == LOCAL else _node(handle).values["shared_name"]
 
 
+def variable_used_by(op: ir.OpView) -> str | None:
+    """The shared name of the variable that the op reads or assigns."""
+    variable = _variable(op.operands[0]) if name_of(op) in (READ, ASSIGN) else None
+    return variable if isinstance(variable, str) else None
+
+
 def _node(handle: ir.Value) -> Node:
     node = node_of(handle.owner)
     assert node
@@ -70,6 +76,7 @@ def _freeze(program: Program, name: str, users: list[ir.OpView]) -> None:
                     new = builder.constant(value, dtype)
                 else:
                     new = program.weight(name, value, dtype)
+                    program.frozen.add(name)
             structure.replace(op, [new.ir])
 
 

@@ -9,6 +9,7 @@ from tfgraph.dialect.op import blocks, terminator
 from tfgraph.lowering.hlo.faults import current_scope, new_scope
 from tfgraph.lowering.hlo.value import Value, constant, create, fill_region
 
+UNFAILED = "unfailed"  # The location of the tests with which a loop stops at a raised flag.
 _FLAG = TensorType(dtypes.int64, ())
 
 
@@ -34,7 +35,7 @@ def while_loop(
         op = _with_flag(op, [*op.operands, zero.ir], types)
         test = blocks(op)[0]
         flags[-1] = Value(test.arguments[-1])
-    with ir.InsertionPoint(terminator(test)):
+    with ir.InsertionPoint(terminator(test)), ir.Location.name(UNFAILED):
         for flag in flags:
             proceed &= flag == 0
     structure.set_yield(test, [proceed.ir])
