@@ -30,11 +30,36 @@ def register_dialects(context: ir.Context) -> None:
     _chlo.register_dialect(context)
 
 
-def parse_stablehlo(code: bytes, context: Any) -> ir.Module:
+def register_shardy(context: Any) -> None:
     _sdy.register_dialect(context)
+
+
+def parse_stablehlo(code: bytes, context: Any) -> ir.Module:
+    register_shardy(context)
     if b"StableHLO_v" in code[:32]:  # The producer that a portable artifact names after its magic number.
         return _jax.mlir.deserialize_portable_artifact(code, context)
     return ir.Module.parse(code, context)
+
+
+def refine_shapes(code: bytes, assertions: bool) -> bytes:
+    """Makes every shape static in a module whose `main` has static arguments."""
+    return _jax.mlir.refine_polymorphic_shapes(code, enable_shape_assertions=assertions)
+
+
+def portable_artifact(module: ir.Module) -> bytes:
+    """The module in the form that the StableHLO releases of the last twelve weeks, and later ones, can read."""
+    target = _stablehlo.get_version_from_compatibility_requirement(_stablehlo.StablehloCompatibilityRequirement.WEEK_12)
+    return _jax.mlir.serialize_portable_artifact(module, target)
+
+
+@functools.cache
+def load_kernels() -> None:
+    """Makes LAPACK and jaxlib's other kernels available to custom calls, also before `jax` has made a client."""
+    import jax  # noqa: F401  (Importing it registers the kernels.)
+    from jaxlib import lapack
+
+    xla_client.register_custom_call_handler("cpu", _jax.register_custom_call_target)
+    lapack._lapack.initialize()
 
 
 def _options(device: Any, overrides: dict[str, Any]) -> Any:
@@ -42,6 +67,32 @@ def _options(device: Any, overrides: dict[str, Any]) -> Any:
     options.device_assignment = xla_client.DeviceAssignment.create(np.array([[device.id]], np.int32))
     options.env_option_overrides = list(overrides.items())
     return options
+
+
+def spmd_options(devices: Sequence[Any], overrides: dict[str, Any]) -> Any:
+    """For one partition on each device. Shardy chooses how the arguments and the results are split."""
+    options = _options(devices[0], overrides)
+    options.num_partitions = len(devices)
+    options.device_assignment = xla_client.DeviceAssignment.create(np.array([[d.id for d in devices]], np.int32))
+    build = options.executable_build_options
+    build.use_spmd_partitioning = build.use_shardy_partitioner = True
+    build.allow_spmd_sharding_propagation_to_parameters = [True]
+    build.allow_spmd_sharding_propagation_to_output = [True]
+    return options
+
+
+def shardings_on(mesh: Any, found: Sequence[Any] | None, count: int) -> list[Any]:
+    """The shardings that an executable reports, in terms of the mesh. One that is not partitioned reports none."""
+    from jax._src.sharding_impls import GSPMDSharding, parse_flatten_op_sharding
+    from jax.sharding import NamedSharding, PartitionSpec
+
+    def convert(sharding: Any) -> Any:
+        try:
+            return NamedSharding(mesh, *parse_flatten_op_sharding(sharding, mesh))
+        except (ValueError, AssertionError, LookupError, StopIteration):  # It uses part of an axis.
+            return GSPMDSharding(tuple(mesh.devices.flat), sharding)
+
+    return list(map(convert, found[:count])) if found else [NamedSharding(mesh, PartitionSpec())] * count
 
 
 def compile_and_load(code: bytes, device: Any, overrides: dict[str, Any]) -> Any:
@@ -83,6 +134,8 @@ def _describe(shape: tuple[int, ...], dtype: Any, device: Any) -> tuple[Any, Any
         return _Aval(shape, dtype), _Sharding(device)
     import jax
 
+    if isinstance(device, jax.sharding.Sharding):
+        return jax.core.ShapedArray(shape, dtype), device
     single = getattr(jax.sharding, "make_single_device_sharding", None) or jax.sharding.SingleDeviceSharding
     return jax.core.ShapedArray(shape, dtype), single(device)
 
@@ -100,9 +153,13 @@ def uploader(shape: tuple[int, ...], dtype: Any, device: Any) -> Callable[[Any],
 def launcher(
     executable: Any, results: Sequence[tuple[tuple[int, ...], Any]], device: Any
 ) -> Callable[[list[Any]], Any]:
-    """Runs an executable on buffers. `results` are the shape and the dtype of each result."""
+    """Runs an executable on buffers. `results` are the shape and the dtype of each result.
+
+    On a mesh, `device` is a list with the sharding of each result.
+    """
+    places = device if isinstance(device, list) else [device] * len(results)
     unchecked = [True] * ("_skip_checks" in _jax.array_result_handler.__doc__)  # Older jaxlibs take one more argument.
-    handlers = [_jax.array_result_handler(*_describe(*result, device), True, *unchecked) for result in results]
+    handlers = [_jax.array_result_handler(*_describe(*r, place), True, *unchecked) for r, place in zip(results, places)]
     execute = executable.execute_sharded
     return lambda buffers: execute(buffers).consume_with_handlers(handlers)
 

@@ -1,13 +1,33 @@
-"""Reading StableHLO modules that others wrote."""
+"""Reading, vetting and copying StableHLO modules that others wrote."""
 
 from __future__ import annotations
+
+import graphlib
+import io
+import re
+from collections.abc import Sequence
 
 from jaxlib.mlir import ir
 
 from tfgraph import jax_internals
 from tfgraph.dialect import structure
-from tfgraph.dialect.op import CALL, name_of
-from tfgraph.errors import Error
+from tfgraph.dialect.op import CALL, RETURN, blocks, name_of, walk
+from tfgraph.dialect.structure import body_of
+from tfgraph.errors import Error, UnsupportedError
+from tfgraph.limits import limits
+
+# Kernels of jaxlib's that only compute. Any other custom call could reach whatever the process has registered.
+_KERNELS = re.compile(
+    r"lapack_[sdcz][a-z0-9]+_ffi|(cpu|cu)_(digamma|lgamma|threefry2x32)_ffi"
+    r"|cu(solver|sparse)_[a-z0-9]+_ffi|cu_lu_pivots_to_permutation"
+)
+# Ops in the guise of custom calls, which refinement or XLA rewrites.
+_PSEUDO_OPS = re.compile(
+    r"shape_assertion|ApproxTopK|mhlo\.(topk|erf|tan|a?(sin|cos)h?|atanh)"
+    r"|stablehlo\.dynamic_(reduce_window|rng_bit_generator|top_k|approx_top_k)"
+)
+_COMMUNICATION = re.compile(r"stablehlo\.(infeed|outfeed|send|recv|all_.*|collective_.*|reduce_scatter)")
+_PLACEMENT = ("sdy.sharding", "mhlo.sharding", "mhlo.frontend_attributes")
 
 
 def parse(code: bytes | str) -> ir.Module:
@@ -18,26 +38,92 @@ def parse(code: bytes | str) -> ir.Module:
         raise Error(f"cannot read the StableHLO module: {str(error)[:300]}") from None
 
 
+def bytecode(module: ir.Module) -> bytes:
+    stream = io.BytesIO()
+    module.operation.write_bytecode(stream)
+    return stream.getvalue()
+
+
 def functions(module: ir.Module) -> dict[str, ir.OpView]:
-    found = {
-        structure.symbol(op): op
-        for op in module.body.operations
-        if name_of(op) == "func.func" and len(op.regions[0].blocks) == 1
-    }
+    ops = [op for op in module.body.operations if name_of(op) == "func.func" and len(blocks(op)) == 1]
+    found = {structure.symbol(op): op for op in ops}
     if "main" not in found:
         raise Error("the StableHLO module has no function 'main'")
     return found
 
 
-def callee(op: ir.OpView) -> str | None:
-    """The function that a call or a composite stands for."""
+def vet(module: ir.Module) -> bool:
+    """Refuses a module that does more than compute or cannot be inlined. Says whether it needs jaxlib's kernels."""
+    bodies = {name: list(walk(body_of(function))) for name, function in functions(module).items()}
+    calls = {name: list(filter(None, map(_callee, ops))) for name, ops in bodies.items()}
+    sizes: dict[str, int] = {}
+    depths: dict[str, int] = {}
+    try:
+        for name in graphlib.TopologicalSorter(calls).static_order():
+            if name not in bodies:
+                raise Error(f"the StableHLO module calls '{name}', which it does not define")
+            sizes[name] = len(bodies[name]) + sum(sizes[callee] for callee in calls[name])
+            depths[name] = 1 + max((depths[callee] for callee in calls[name]), default=0)
+    except graphlib.CycleError:
+        raise UnsupportedError("the StableHLO module has recursive functions") from None
+    limits.check("max_nodes", sizes["main"], "the number of ops in the StableHLO module")
+    limits.check("max_nesting", depths["main"], "the depth of calls in the StableHLO module")
+
+    needs_kernels = False
+    for op in (op for ops in bodies.values() for op in ops if not _is_sharding_hint(op)):
+        name, target = name_of(op), _target(op)
+        if target is not None and not _PSEUDO_OPS.fullmatch(target):
+            if not _KERNELS.fullmatch(target):
+                raise UnsupportedError(f"the StableHLO module calls out to {target!r}; a model may only compute")
+            needs_kernels = True
+        elif _COMMUNICATION.fullmatch(name) or not (name.startswith(("stablehlo.", "chlo.")) or name in (CALL, RETURN)):
+            raise UnsupportedError(f"the StableHLO module uses {name}, which is not supported")
+    return needs_kernels
+
+
+def splice_main(module: ir.Module, operands: Sequence[ir.Value]) -> list[ir.Value]:
+    """Copies `main` to the insertion point, without calls, and without hints about the devices that it was made for."""
+    bodies = {name: body_of(function) for name, function in functions(module).items()}
+    expected, found = ([str(value.type) for value in values] for values in (bodies["main"].arguments, operands))
+    if expected != found:
+        raise Error(f"the StableHLO module takes ({', '.join(expected)}), found ({', '.join(found)})")
+
+    def apply(name: str, arguments: Sequence[ir.Value]) -> list[ir.Value]:
+        mapping = dict(zip(bodies[name].arguments, arguments))
+        *ops, end = bodies[name].operations
+        for op in ops:
+            if (results := expand(op, [mapping[value] for value in op.operands])) is not None:
+                mapping.update(zip(op.results, results))
+                continue
+            for inner in [inner for block in blocks(structure.clone(op, mapping)) for inner in walk(block)]:
+                with ir.InsertionPoint(inner):
+                    results = expand(inner, list(inner.operands))
+                if results is not None:
+                    structure.replace(inner, results)
+        return [mapping[value] for value in end.operands]
+
+    def expand(op: ir.OpView, arguments: list[ir.Value]) -> list[ir.Value] | None:
+        for key in _PLACEMENT:
+            if key in op.attributes:
+                del op.attributes[key]
+        if callee := _callee(op):
+            return apply(callee, arguments)
+        return arguments if _is_sharding_hint(op) else None
+
+    return apply("main", operands)
+
+
+def _callee(op: ir.OpView) -> str | None:
     key = {CALL: "callee", "stablehlo.composite": "decomposition"}.get(name_of(op))
     return op.attributes[key].value if key else None
 
 
-def custom_call_target(op: ir.OpView) -> str | None:
-    return op.attributes["call_target_name"].value if name_of(op) == "stablehlo.custom_call" else None
+def _target(op: ir.OpView) -> str | None:
+    if name_of(op) != "stablehlo.custom_call":
+        return None
+    return op.attributes["call_target_name"].value_bytes.decode(errors="replace")
 
 
-def is_sharding_hint(op: ir.OpView) -> bool:
-    return name_of(op) in ("sdy.sharding_constraint", "sdy.reshard") or custom_call_target(op) == "Sharding"
+def _is_sharding_hint(op: ir.OpView) -> bool:
+    is_hint = name_of(op) in ("sdy.sharding_constraint", "sdy.reshard") or _target(op) == "Sharding"
+    return is_hint and [value.type for value in op.operands] == [value.type for value in op.results]

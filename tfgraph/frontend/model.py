@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,8 +17,10 @@ from tfgraph.dialect.types import type_of
 from tfgraph.dialect.verifier import verify
 from tfgraph.errors import Error, require
 from tfgraph.files import PathLike
+from tfgraph.frontend import staging
 from tfgraph.frontend.shardings import device_for_model
 from tfgraph.frontend.spec import TensorSpec
+from tfgraph.frontend.splicing import Splicer, as_input
 from tfgraph.frontend.tensor import Tensor, from_runtime, to_runtime
 from tfgraph.inspection.page import notebook_cell
 from tfgraph.lowering.stablehlo import lower_in_place
@@ -33,7 +36,9 @@ if TYPE_CHECKING:
 class Model:
     """A function from named tensors to named tensors, with its weights. `tfgraph.load` makes one."""
 
-    def __init__(self, program: Program, name: str, device: Any = None, log_dir: PathLike | None = None, shardings: Any = None) -> None:
+    def __init__(
+        self, program: Program, name: str, device: Any = None, log_dir: PathLike | None = None, shardings: Any = None
+    ) -> None:
         self._name = name
         self._session = Session(program, device, None if log_dir is None else Path(log_dir))
         function = program.function(name)
@@ -62,8 +67,22 @@ class Model:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> dict[str, Tensor]:
         """Runs the model on a dict of inputs, on keyword arguments, or on values in the order of `inputs`."""
+        if staging.current():
+            tensors = self._arguments(args, kwargs, as_input)
+            if stage := staging.target([tensor._cell for tensor in tensors], self._splicer.has_effect):
+                return dict(zip(self.outputs, self._splicer(stage, tensors)))
         values = self._run(self._arguments(args, kwargs))
         return {name: from_runtime(detached(value), type.dtype) for (name, type), value in zip(self._outputs, values)}
+
+    @functools.cached_property
+    def _splicer(self) -> Splicer:
+        return Splicer(self._session, self._name, self._run)
+
+    def to_jax(self) -> tuple[Callable[[dict[str, Any], dict[str, Any]], dict[str, Any]], dict[str, Any]]:
+        """A pure function `fn(params, inputs)` for JAX to transform, and `params`, by their names in the checkpoint."""
+        from tfgraph.jax_bridge import to_jax  # Running a model does without `jax`, which is slow to import.
+
+        return to_jax(self._session, self._name)
 
     def mlir(self) -> str:
         """The model as `tfg` text, after the passes that need no shapes. `tfgraph import` writes the weights too."""
@@ -85,8 +104,8 @@ class Model:
             lower_in_place(program, session.device.platform, runtime=True)
             return program.module.operation.get_asm(assume_verified=True)
 
-    def _arguments(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
-        inputs = self._inputs
+    def _arguments(self, args: Sequence[Any], kwargs: Mapping[str, Any], convert: Any = None) -> list[Any]:
+        inputs, convert = self._inputs, convert or _convert
         if len(args) == 1 and isinstance(args[0], dict | Mapping):
             args, kwargs = (), {**args[0], **kwargs} if kwargs else args[0]
         if args:
@@ -99,7 +118,7 @@ class Model:
             missing = [name for name in inputs if name not in kwargs]
             fault = f"there is no input {unknown[0]!r}" if unknown else f"the input '{missing[0]}' is missing"
             raise Error(f"{fault}; {self._expected()}")
-        return [_convert(name, kwargs[name], type) for name, type in inputs.items()]
+        return [convert(name, kwargs[name], type) for name, type in inputs.items()]
 
     def _expected(self) -> str:
         listed = ", ".join(f"'{name}' ({type.dtype} {shapes.show(type.shape)})" for name, type in self._inputs.items())

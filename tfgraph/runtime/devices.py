@@ -11,6 +11,7 @@ import numpy as np
 
 from tfgraph import jax_internals
 from tfgraph.dialect import TensorType, dtypes
+from tfgraph.dialect.program import Program
 from tfgraph.errors import Error
 
 Launcher = Callable[[list[Any]], list[Any]]
@@ -26,6 +27,13 @@ class Device:
     def identity(self) -> str:
         """What an executable depends on, beside its code and the host's processor."""
         return f"{self.platform} {self.pjrt.client.platform_version} {self.pjrt.device_kind} {self.pjrt.id}"
+
+    def distribute(self, program: Program, name: str) -> None:
+        """Lets a mesh say how a specialised function is split."""
+
+    def places(self, executable: Any, count: int) -> Sequence[Device]:
+        """Where each of an executable's arguments must be."""
+        return [self] * count
 
     def compile(self, code: bytes, options: dict[str, Any]) -> Any:
         return jax_internals.compile_and_load(code, self.pjrt, options)
@@ -85,7 +93,7 @@ def _of_jax(pjrt: Any) -> Device:
 
 
 def find_device(wanted: Any) -> Device:
-    """`wanted` is None for the CPU, a name such as "cpu" or "gpu:0", or a `jax.Device`."""
+    """`wanted` is None for the CPU, a name such as "cpu" or "gpu:0", a `jax.Device` or a mesh of them."""
     if isinstance(wanted, Device):
         return wanted
     if wanted is None or (isinstance(wanted, str) and wanted.lower() in ("cpu", "cpu:0")):
@@ -94,8 +102,12 @@ def find_device(wanted: Any) -> Device:
 
     if isinstance(wanted, jax.Device):
         return _of_jax(wanted)
+    if isinstance(wanted, jax.sharding.Mesh):
+        from tfgraph.runtime.mesh import MeshDevice
+
+        return MeshDevice(wanted)
     if not (named := re.fullmatch(r"([a-z]+)(?::(\d+))?", wanted.lower()) if isinstance(wanted, str) else None):
-        raise Error(f"{wanted!r} is not a device; use a name such as 'cpu' or 'gpu:0', or a jax.Device")
+        raise Error(f"{wanted!r} is not a device; use a name such as 'cpu' or 'gpu:0', a jax.Device or a Mesh")
     platform, index = named[1], int(named[2] or 0)
     try:
         devices = jax.local_devices(backend=platform)

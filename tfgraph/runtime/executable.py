@@ -28,9 +28,11 @@ class Executable:
             module = ir.Module.create(ir.Location.unknown(function.context))
             lowered = lower(function, module, platform=device.platform if session.tuned else "")
             results = [type_of(value) for value in terminator(body_of(lowered.function)).operands]
-            self._uploaders = [device.uploader(type_of(argument)) for argument in body_of(function).arguments]
-            self._weights = [session.weight(name, device) for name in lowered.weights]
-            self._launch = device.launcher(compile_module(module, device), results)
+            executable, arguments = compile_module(module, device), list(map(type_of, body_of(function).arguments))
+            places = device.places(executable, len(arguments) + len(lowered.weights))
+            self._uploaders = [place.uploader(type) for type, place in zip(arguments, places)]
+            self._weights = list(map(session.weight, lowered.weights, places[len(arguments) :]))
+            self._launch = device.launcher(executable, results)
         self._checks = lowered.checks
 
     def __call__(self, arguments: Sequence[Any]) -> list[Any]:

@@ -85,6 +85,7 @@ class Function:
         with program.editing():
             if needed := constant_arguments(program.function(name)):
                 return Function(session, program, name, self._device, needed)
+            self._device.distribute(program, name)
             if pipelines.finish(program, name, self._device.platform if session.tuned else ""):
                 return HostProgram(session, program, name, self._device)
             return Executable(session, program.function(name), self._device)

@@ -1,0 +1,141 @@
+"""Models as portable StableHLO, which runs without tfgraph."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from jaxlib.mlir import ir
+
+from tfgraph import jax_internals
+from tfgraph.dialect import TensorType, builder, foreign_hlo, structure
+from tfgraph.dialect.context import Context
+from tfgraph.dialect.locations import place
+from tfgraph.dialect.op import is_static, name_of, node_of, runs_on_host, walk
+from tfgraph.dialect.ops.random import GENERATOR
+from tfgraph.dialect.program import Program, set_names
+from tfgraph.dialect.shapes import compatible, show
+from tfgraph.dialect.types import type_of
+from tfgraph.errors import Error, UnsupportedError, require
+from tfgraph.lowering import hlo
+from tfgraph.lowering.embedding import inline
+from tfgraph.lowering.stablehlo import lower
+from tfgraph.passes import pipelines
+from tfgraph.passes.promote_variables import ASSIGN, READ, variable_used_by
+from tfgraph.passes.specialize import constant_arguments, specialize
+from tfgraph.runtime.state import State
+
+if TYPE_CHECKING:
+    from tfgraph.frontend.model import Model
+
+SHOWN = 5
+
+
+def export(
+    model: Model, shapes: Mapping[str, Sequence[int]] | None = None, outputs: Sequence[str] | None = None
+) -> bytes:
+    """A module whose `main` takes the model's inputs and returns its outputs, in their order, with the weights inside.
+
+    shapes: of the inputs that have unknown dimensions.
+    outputs: those of the model's to return, if not all.
+
+    StableHLO cannot raise, so run-time checks are not reported: for values that the model would refuse, such as an
+    index out of range or a failed assertion, the results are unspecified.
+    """
+    session, name = model._session, model._name
+    types = _static_inputs(model._inputs, shapes or {})
+    names = [output for output, _ in model._outputs]
+    kept = range(len(names)) if outputs is None else list(map(names.index, outputs))
+    with session.compiling, session.program.editing():
+        program = specialize(session.program, name, [type.shape for type in types.values()], {})
+        program.globals = dict(program.globals)
+        _freeze_variables(program, name, session.state)
+        pipelines.settle(program)
+        _refuse_host_work(program, name, list(types))
+        module = ir.Module.create()
+        weights = lower(program.function(name), module).weights
+        code = foreign_hlo.bytecode(module)
+
+    def body(arguments: list[ir.Value]) -> list[ir.Value]:
+        operands = [*map(hlo.Value, arguments), *(hlo.constant(program.globals[weight]) for weight in weights)]
+        results = inline(code, operands)  # The flag of the checks, if there is one, comes last.
+        return [results[index].ir for index in kept]
+
+    with Context(), ir.Location.unknown():  # The model's own context would keep a copy of the weights for ever.
+        module = ir.Module.create()
+        main = structure.function(module, "main", [TensorType(t.dtype.storage, t.shape) for t in types.values()], body)
+        set_names(main, list(types), [names[index] for index in kept])
+        return jax_internals.portable_artifact(module)
+
+
+def _static_inputs(inputs: Mapping[str, TensorType], given: Mapping[str, Sequence[int]]) -> dict[str, TensorType]:
+    for name in given:
+        require(name in inputs, f"there is no input {name!r}; the inputs are: {', '.join(inputs) or 'none'}")
+    types = {}
+    for name, type in inputs.items():
+        if type.dtype.on_host:
+            raise UnsupportedError(
+                f"input '{name}' is a {type.dtype}, which StableHLO does not have; "
+                "choose inputs that lie after the ops on it"
+            )
+        if name in given:
+            shape = tuple(given[name])
+            fits = all(isinstance(dim, int) and dim >= 0 for dim in shape) and compatible(shape, type.shape)
+            require(fits, f"input '{name}' must have shape {show(type.shape)}, found {list(shape)}")
+            type = type._replace(shape=shape)
+            type.check_size()
+        types[name] = type
+    if unknown := {name: type.shape for name, type in types.items() if not type.is_static}:
+        found = ", ".join(f"input '{name}' has shape {show(shape)}" for name, shape in unknown.items())
+        examples = {name: (1, 1) if shape is None else shape for name, shape in unknown.items()}
+        flags = (f"--shape {n}={','.join('1' if d is None else str(d) for d in dims)}" for n, dims in examples.items())
+        raise Error(f"export needs static shapes, but {found}; give them, as in {' '.join(flags)}")
+    return types
+
+
+def _freeze_variables(program: Program, name: str, state: State) -> None:
+    """A variable that the function only reads becomes a weight, with the value that initialisers have given it."""
+    for op in list(walk(structure.body_of(program.function(name)))):
+        if (variable := variable_used_by(op)) is None:
+            continue
+        if variable.startswith(GENERATOR):
+            raise UnsupportedError(
+                "the model draws random numbers, but StableHLO has no state; use the stateless random ops"
+            )
+        if name_of(op) == ASSIGN:
+            raise UnsupportedError(
+                f"the model assigns the variable '{variable}', but StableHLO has no state; "
+                "export a signature for inference"
+            )
+        value = getattr(state.resources.get(("variable", variable)), "value", program.globals.get(variable))
+        if name_of(op) == READ and value is not None:
+            with builder.in_place_of(op):
+                structure.replace(op, [program.weight(variable, np.asarray(value), type_of(op.result).dtype).ir])
+
+
+def _refuse_host_work(program: Program, name: str, inputs: Sequence[str]) -> None:
+    function = program.function(name)
+    if pipelines.is_device_function(function):
+        return
+    ops = [op for op in walk(structure.body_of(function)) if node_of(op)]
+    cut = "choose inputs and outputs that leave them out"
+    if on_host := [op for op in ops if not len(op.regions) and runs_on_host(op)]:
+        raise UnsupportedError(
+            f"these ops run on the host, and StableHLO cannot express them: {_listed(on_host)}; {cut}"
+        )
+    if needed := constant_arguments(function):
+        raise UnsupportedError(
+            f"the value of input '{inputs[needed[0]]}' decides a shape or a parameter, which StableHLO needs to be "
+            "fixed; make it a constant of the model"
+        )
+    dynamic = [op for op in ops if not is_static(op)] or list(structure.body_of(function).operations)[:-1]
+    raise UnsupportedError(f"export needs static shapes, but values decide those of: {_listed(dynamic)}; {cut}")
+
+
+def _listed(ops: Sequence[ir.OpView]) -> str:
+    """Each kind of op once, with its first node."""
+    nodes = {name_of(op).removeprefix("tfg."): place(op.location).node for op in reversed(ops)}
+    kinds = dict.fromkeys(name_of(op).removeprefix("tfg.") for op in ops)
+    names = [f"{kind} (node '{nodes[kind]}')" if nodes[kind] else kind for kind in kinds]
+    return ", ".join(names[:SHOWN]) + f" and {len(names) - SHOWN} more" * (len(names) > SHOWN)
