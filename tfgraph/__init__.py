@@ -62,6 +62,7 @@ from tfgraph.frontend.dispatch import op
 from tfgraph.frontend.extraction.copies import ImplicitCopyWarning
 from tfgraph.frontend.extraction.function import function
 from tfgraph.frontend.extraction.host_functions import host
+from tfgraph.frontend.gradients import grad, value_and_grad
 from tfgraph.frontend.json_format import from_json, to_json
 from tfgraph.frontend.model import load
 from tfgraph.frontend.parameters import Parameterized, key_paths, parameter, update
@@ -104,6 +105,7 @@ __all__ = [
     "from_json",
     "full",
     "function",
+    "grad",
     "host",
     "isfinite",
     "isnan",
@@ -149,6 +151,7 @@ __all__ = [
     "trace",
     "transpose",
     "update",
+    "value_and_grad",
     "where",
     "zeros",
     "zeros_like",

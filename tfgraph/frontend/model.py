@@ -17,7 +17,7 @@ from tfgraph.dialect.types import type_of
 from tfgraph.dialect.verifier import verify
 from tfgraph.errors import Error, require
 from tfgraph.files import PathLike
-from tfgraph.frontend import staging
+from tfgraph.frontend import interchange, staging
 from tfgraph.frontend.shardings import device_for_model
 from tfgraph.frontend.spec import TensorSpec
 from tfgraph.frontend.splicing import Splicer, as_input
@@ -130,7 +130,7 @@ def _convert(name: str, value: Any, type: TensorType) -> Any:
         pass
     elif isinstance(value, Tensor) and value.dtype == type.dtype.numpy:
         value = to_runtime(value)
-    else:
+    elif not interchange.is_placed(value, type.dtype):
         try:
             value = literals.as_array(value, type.dtype)
         except Error as error:

@@ -1,0 +1,67 @@
+"""The gradient of a lowered function, and the `jax.*` ops with which lowering rules shape it."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from tfgraph.dialect import TensorType
+from tfgraph.dialect.locations import place
+from tfgraph.errors import Error, UnsupportedError
+from tfgraph.jax_bridge.translator import Op, Translation, translates
+
+# JAX lowers linear algebra for this platform to StableHLO's own ops, which XLA compiles for any.
+_PORTABLE = "tpu"
+
+
+def gradients_and_results(forward: str, count: int, *arguments: Any) -> list[Any]:
+    """What a `tfg.Gradient` computes. For a complex argument, TensorFlow's gradient is the conjugate of JAX's."""
+    function = Translation(forward)
+
+    def scalar(varied: Sequence[Any]) -> tuple[Any, list[Any]]:
+        results = function(*varied, *arguments[count:])
+        return results[0], results
+
+    gradients, results = jax.grad(scalar, has_aux=True)(arguments[:count])
+    return [*map(jnp.conj, gradients), *results]
+
+
+def gradient_module(forward: str, count: int, arguments: Sequence[TensorType]) -> str:
+    """`gradients_and_results` as StableHLO."""
+    function = jax.jit(functools.partial(gradients_and_results, forward, count), keep_unused=True)
+    with jax.enable_x64(True):
+        specs = [jax.ShapeDtypeStruct(type.dims, type.dtype.numpy) for type in arguments]
+        try:
+            return function.trace(*specs).lower(lowering_platforms=(_PORTABLE,)).as_text()
+        except NotImplementedError as error:
+            raise UnsupportedError(f"this function has no gradient: {error}") from None
+
+
+translates("jax.gradient")(lambda op, *operands: gradients_and_results(op["forward"], op["count"], *operands))
+translates("jax.stop_gradient")(lambda op, x: lax.stop_gradient(x))
+translates("jax.softmax")(lambda op, x: jax.nn.softmax(x) if x.size else x)
+translates("jax.log_softmax")(lambda op, x: jax.nn.log_softmax(x) if x.size else x)
+translates("jax.with_gradient_of")(lambda op, value, source: _with_gradient_of(value, source))
+
+
+@jax.custom_jvp
+def _with_gradient_of(value: Any, source: Any) -> Any:
+    return value
+
+
+_with_gradient_of.defjvp(lambda primals, tangents: (_with_gradient_of(*primals), tangents[1]))
+
+
+@translates("jax.prevent_gradient")
+def prevent_gradient(op: Op, x: Any) -> Any:
+    reason, where = op["message"], place(op.ir.location)
+
+    def refuse(_: None, cotangent: Any) -> Any:
+        raise Error(f"PreventGradient: a gradient must not pass here{f': {reason}' if reason else ''}", where)
+
+    guard = jax.custom_vjp(lambda x: x)
+    guard.defvjp(lambda x: (guard(x), None), refuse)
+    return guard(x)
