@@ -111,7 +111,7 @@ def global_arrays_as_inputs(folder):
     x = sample(8, 6, 6, 3)
     spread = jax.make_array_from_callback(x.shape, NamedSharding(line(), P("batch")), x.__getitem__)
     close(tg.load(folder, device=line())(spread)["y"], tg.load(folder)(x)["y"])
-    close(tg.function(total, device=line())(spread), x.sum(axis=0))
+    close(tg.function(total, device=line())(tg.tensor(spread)), x.sum(axis=0))
 
 
 def total(x):

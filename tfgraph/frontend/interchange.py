@@ -62,6 +62,14 @@ def _is_immutable(value: Any) -> bool:
     return type(value).__module__.startswith("jaxlib") or (jax is not None and isinstance(value, jax.Array))
 
 
+def is_placed(value: Any, dtype: DType | None = None) -> bool:
+    """Whether the value is a `jax.Array` of this dtype that is best left where it is: on a mesh or an accelerator."""
+    if not type(value).__module__.startswith("jaxlib") or not hasattr(value, "sharding"):
+        return False
+    first, *others = value.sharding.device_set
+    return (bool(others) or first.platform != "cpu") and (dtype is None or value.dtype == dtype.numpy)
+
+
 def read_only(value: Any) -> Array:
     array = np.asarray(value)
     if array.flags.writeable:

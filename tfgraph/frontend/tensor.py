@@ -259,6 +259,8 @@ def tensor(value: Any, dtype: Any = None, shape: Sequence[int] | None = None) ->
     Python floats become float32 and ints int32, unless `dtype` says otherwise. Arrays keep their dtype.
     """
     wanted = None if dtype is None else dtypes.as_dtype(dtype)
+    if interchange.is_placed(value):
+        value = from_runtime(value, dtypes.as_dtype(value.dtype))
     made = dispatch.as_tensor(value, wanted)
     made = made if wanted is None else made.astype(wanted)
     if shape is None:
