@@ -48,10 +48,10 @@ func.func @weights() -> tensor<2000xf32> {
 
 // The users of the first result end in one fusion, and those of the product in two.
 // BARRIER-LABEL: @barriers
-// BARRIER-NOT: "tfg.Barrier"
+// BARRIER-NOT: "tfg.FusionBarrier"
 // BARRIER: %[[SWISH:.*]] = "tfg.Mul"
-// BARRIER-NEXT: "tfg.Barrier"(%[[SWISH]])
-// BARRIER-NOT: "tfg.Barrier"
+// BARRIER-NEXT: "tfg.FusionBarrier"(%[[SWISH]])
+// BARRIER-NOT: "tfg.FusionBarrier"
 func.func @barriers(%x: !large) -> (tensor<f32>, tensor<f32>) {
   %0 = "tfg.Neg"(%x) : (!large) -> !large
   %1 = "tfg.Sigmoid"(%0) : (!large) -> !large

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -141,9 +142,13 @@ class Node:
         needed = (counts if len(counts) > 1 else set()) | {name for name in folded if self.types_a_result(name)}
         return self.attrs | {name: self.values[name] for name in needed}
 
+    @functools.cached_property
+    def _infer(self) -> Callable[[Sequence[Operand]], Any]:
+        return self.op.infer.bind(self, Operand.constant)
+
     def infer(self, operands: Sequence[Operand]) -> list[Operand]:
         """Checks the operands' shapes and parameters, and says what is known of the results."""
-        inferred = self.op.infer(self, operands, wrap=Operand.constant)
+        inferred = self._infer(operands)
         if not self.result_dtypes:
             return []
         results = []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import NamedTuple, cast
 
 from jaxlib.mlir import ir
@@ -64,7 +65,10 @@ class TensorType(NamedTuple):
             raise Error(f"the dimensions of {self} overflow")
 
     def to_mlir(self) -> ir.Type:
-        return ir.Type.parse(str(self))
+        return ir.Type.parse(_spelling(self))
+
+
+_spelling = functools.lru_cache(4096)(TensorType.__str__)
 
 
 def element_type(type: ir.Type) -> DType:
@@ -81,7 +85,8 @@ def from_mlir(type: ir.Type) -> TensorType:
 
 
 def type_of(value: ir.Value) -> TensorType:
-    return from_mlir(value.type)
+    type = value.type
+    return type.context.types.get(hash(type)) or from_mlir(type)
 
 
 def _decode(type: ir.Type) -> TensorType:

@@ -16,6 +16,7 @@ from tfgraph.passes.expand import expand
 from tfgraph.passes.fold_batch_norm import fold_batch_norm
 from tfgraph.passes.functionalize import functionalize
 from tfgraph.passes.hoist_projections import hoist_projections
+from tfgraph.passes.hoist_transposes import hoist_transposes
 from tfgraph.passes.inline import inline
 from tfgraph.passes.partition import split
 from tfgraph.passes.place import place
@@ -23,7 +24,7 @@ from tfgraph.passes.place_barriers import place_barriers
 from tfgraph.passes.precompute_weights import precompute_weights
 from tfgraph.passes.promote_variables import promote_variables
 from tfgraph.passes.resolve import resolve, tensorflow_name
-from tfgraph.passes.use_winograd import use_winograd
+from tfgraph.passes.transpose_weights import transpose_weights
 
 
 def prepare(program: Program) -> None:
@@ -57,8 +58,9 @@ def tune(program: Program, platform: str) -> None:
         hoist_projections(program)
         precompute_weights(program)
     if platform == "cpu":
+        hoist_transposes(program)
         chunk_batches(program)
-        if use_winograd(program):
+        if transpose_weights(program):
             precompute_weights(program)
 
 

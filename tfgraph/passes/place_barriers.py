@@ -22,10 +22,12 @@ def place_barriers(program: Program) -> None:
 def _visit(parent: ir.OpView) -> None:
     for block in blocks(parent):
         fusions: dict[ir.Operation, ir.Operation] = {}  # For each fused op, the op at the root of its fusion.
+        separated = []
+        cheap = {op.operation for op in block.operations if _is_cheap(op)}
         for op in reversed(list(block.operations)):
             if len(op.regions) and not runs_on_host(op):
                 _visit(op)
-            if not _is_cheap(op):
+            if op.operation not in cheap:
                 continue
             users = {use.owner.operation for use in op.result.uses}
             roots = {fusions.get(user, user) for user in users}
@@ -33,11 +35,13 @@ def _visit(parent: ir.OpView) -> None:
             is_shared = (
                 len(roots) > 1 or any(len(user.results) > 1 and not len(user.regions) for user in users)
             ) and size >= WORTHWHILE
-            is_spread = all(map(_is_cheap, users)) and widest >= max(4 * size, WORTHWHILE) and size > 1
+            is_spread = users <= cheap and widest >= max(4 * size, WORTHWHILE) and size > 1
             if (is_shared or is_spread) and _computes(op):
-                _separate(op)
-            elif len(roots) == 1 and all(map(_is_cheap, users)):
+                separated.append(op)
+            elif len(roots) == 1 and users <= cheap:
                 fusions[op.operation] = roots.pop()
+        for op in separated:  # Only now: changing an op's operands changes its hash.
+            _separate(op)
 
 
 def _size(value: ir.Value) -> int:
@@ -67,6 +71,6 @@ def _computes(op: ir.OpView) -> bool:
 
 def _separate(op: ir.OpView) -> None:
     with builder.in_place_of(op):
-        barrier = build("Barrier", Symbol(op.result)).ir
+        barrier = build("FusionBarrier", Symbol(op.result)).ir
     barrier.owner.move_after(op)
     op.result.replace_all_uses_except(barrier, barrier.owner.operation)

@@ -15,6 +15,7 @@ from tfgraph.passes.fold_constants import fold_constants
 from tfgraph.passes.fold_operands import fold_operands
 from tfgraph.passes.functionalize import functionalize
 from tfgraph.passes.hoist_projections import hoist_projections
+from tfgraph.passes.hoist_transposes import hoist_transposes
 from tfgraph.passes.infer_shapes import infer_shapes
 from tfgraph.passes.inline import inline
 from tfgraph.passes.partition import partition
@@ -23,7 +24,7 @@ from tfgraph.passes.place_barriers import place_barriers
 from tfgraph.passes.precompute_weights import precompute_weights
 from tfgraph.passes.promote_variables import promote_variables
 from tfgraph.passes.resolve import resolve
-from tfgraph.passes.use_winograd import use_winograd
+from tfgraph.passes.transpose_weights import transpose_weights
 
 PASSES: dict[str, Callable[..., Any]] = {
     "tfg-resolve": resolve,
@@ -42,8 +43,9 @@ PASSES: dict[str, Callable[..., Any]] = {
     "tfg-dilate-convolutions": dilate_convolutions,
     "tfg-precompute-weights": precompute_weights,
     "tfg-hoist-projections": hoist_projections,
+    "tfg-hoist-transposes": hoist_transposes,
     "tfg-chunk-batches": chunk_batches,
-    "tfg-use-winograd": use_winograd,
+    "tfg-transpose-weights": transpose_weights,
     "tfg-place-barriers": place_barriers,
     "tfg-place": place,
     "tfg-partition": partition,

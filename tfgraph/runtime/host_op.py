@@ -1,5 +1,7 @@
 """Runs one op on the host, through its kernel or its NumPy evaluator."""
 
+import functools
+import operator
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -11,8 +13,9 @@ from tfgraph.runtime import kernels  # noqa: F401  (Importing the kernels regist
 from tfgraph.runtime.state import KERNELS, State
 
 KEPT_SHAPES = 256
+_shape = operator.attrgetter("shape")
 
-Prepared = tuple[list[TensorType], Callable[[list[Any]], Any]]
+Apply = Callable[[list[Any]], list[Any]]
 
 
 class HostOp:
@@ -22,48 +25,61 @@ class HostOp:
         self, node: Node, place: Place, operands: Sequence[TensorType], results: Sequence[TensorType], state: State
     ) -> None:
         self._node, self._place, self._operands, self._results, self._state = node, place, operands, results, state
-        self._kernel = KERNELS.get(node.name)
         self._parameters = [slot for name, slot in node.slots.items() if name in node.op.parameters]
         holds_only = node.op.kind == "storage"
         self._read = [index for index, type in enumerate(operands) if not type.dtype.on_host and not holds_only]
-        self._inferred: dict[Hashable, Prepared] = {}
+        self._has_floats = any(type.dtype.is_float or type.dtype.is_complex for type in (*operands, *results))
+        self._prepared: dict[Hashable, Apply] = {}
 
     @staticmethod
     def can_run(node: Node) -> bool:
         return node.name in KERNELS or node.op.evaluate is not None
 
     def __call__(self, frame: Any, operands: list[Any]) -> list[Any]:
-        node = self._node
         for index in self._read:
             if type(operands[index]) is not np.ndarray:
                 operands[index] = np.asarray(operands[index])
+        key = tuple(map(_shape, operands))
+        for index in self._parameters:
+            key += (np.asarray(operands[index]).tobytes(),)
         try:
-            key = (*[x.shape for x in operands], *[np.asarray(operands[index]).tobytes() for index in self._parameters])
-            types, apply = self._inferred.get(key) or self._infer(key, operands)
-            results = _quietly(node, apply, operands)
-            for result, expected in zip(results, types):
-                if result.shape != expected.shape and not shapes.compatible(result.shape, expected.shape):
-                    raise Error(
-                        f"the result has shape {shapes.show(result.shape)}, expected {shapes.show(expected.shape)}"
-                    )
-            return results
+            return (self._prepared.get(key) or self._prepare(key, operands))(operands)
         except Error as error:
-            raise error.at(self._place, node.name * (node.name != "Check")) from error.__cause__
+            raise error.at(self._place, self._node.name * (self._node.name != "Check")) from error.__cause__
 
-    def _infer(self, key: Hashable, values: list[Any]) -> Prepared:
-        rule = self._kernel or self._node.op.evaluate
+    def _prepare(self, key: Hashable, values: list[Any]) -> Apply:
+        node = self._node
+        rule = KERNELS.get(node.name) or node.op.evaluate
         assert rule
-        self._node.refuse_unread_attributes(rule)
-        operands = [Operand(type._replace(shape=value.shape)) for type, value in zip(self._operands, values)]
+        if not self._prepared:
+            node.refuse_unread_attributes(rule)
+        elif len(self._prepared) >= KEPT_SHAPES:
+            self._prepared.clear()
+        operands = [Operand(TensorType(t.dtype, value.shape, t.content)) for t, value in zip(self._operands, values)]
         for index in self._parameters:
             operands[index].data = np.asarray(values[index])
-        if len(self._inferred) >= KEPT_SHAPES:
-            self._inferred.clear()
-        types = [found.type.meet(declared) for found, declared in zip(self._node.infer(operands), self._results)]
-        prepared = self._inferred[key] = types, rule.bind(self._node, results=types, state=self._state)
-        return prepared
+        types = [found.type.meet(declared) for found, declared in zip(node.infer(operands), self._results)]
+        apply = _checked(node, rule.bind(node, results=types, state=self._state), types)
+        self._prepared[key] = apply = functools.partial(_quietly, apply) if self._has_floats else apply
+        return apply
 
 
 @np.errstate(all="ignore")
-def _quietly(node: Node, apply: Callable[[list[Any]], Any], operands: list[Any]) -> list[Any]:
-    return node.conform(apply(operands))
+def _quietly(apply: Apply, operands: list[Any]) -> list[Any]:
+    return apply(operands)
+
+
+def _checked(node: Node, apply: Callable[[list[Any]], Any], types: list[TensorType]) -> Apply:
+    dtype, shape = (types[0].dtype.numpy, types[0].shape) if len(types) == 1 else (None, None)
+
+    def run(operands: list[Any]) -> list[Any]:
+        found = apply(operands)
+        if type(found) is np.ndarray and found.dtype is dtype and found.shape == shape:  # As nearly always.
+            return [found]
+        results = node.conform(found)
+        for result, expected in zip(results, types):
+            if not shapes.compatible(result.shape, expected.shape):
+                raise Error(f"the result has shape {shapes.show(result.shape)}, expected {shapes.show(expected.shape)}")
+        return results
+
+    return run

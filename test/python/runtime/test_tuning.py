@@ -1,0 +1,94 @@
+"""Each rewrite for speed fires where it should, and keeps TensorFlow's answer."""
+
+import mmap
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from oracle import f32
+
+import tfgraph as tg
+from tfgraph.passes import chunk_batches
+
+
+@pytest.fixture
+def tuned(tmp_path):
+    def run(function, x, *variables):
+        module = tf.Module()
+        module.weights = variables
+        signature = tf.function(function, input_signature=[tf.TensorSpec([None, *x.shape[1:]])])
+        tf.saved_model.save(module, tmp_path, signature)
+        run.model = tg.load(tmp_path)
+        expected = np.asarray(signature(x))
+        np.testing.assert_allclose(run.model(x)["output_0"], expected, rtol=1e-5, atol=1e-5 * abs(expected).max())
+        return run.model.stablehlo(x)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("shape", "stride", "padding", "fires"),
+    [
+        ((1, 7, 7), 1, "SAME", True),
+        ((2, 9, 10), 2, "VALID", True),
+        ((1, 7, 7), 1, [[0, 0], [1, 0], [0, 0], [0, 0]], False),
+        ((1, 1, 1), 1, "SAME", False),
+        ((1, 20, 20), 1, "SAME", False),
+    ],
+)
+def test_transposed_weights_replace_their_original_in_memory(tuned, shape, stride, padding, fires):
+    kernel = tf.Variable(f32(1, 1, 512, 520))
+    code = tuned(lambda x: tf.nn.conv2d(x, kernel, stride, padding), f32(*shape, 512), kernel)
+    assert ("tensor<520x512xf32>" in code) == fires
+    [original] = [value for name, value in tuned.model._session.program.globals.items() if "derived" not in name]
+    assert isinstance(original.base, mmap.mmap) == fires
+    np.testing.assert_array_equal(original, kernel)
+
+
+@pytest.mark.parametrize(
+    ("tail", "batch"),
+    [
+        (lambda y: tf.nn.softmax(tf.reshape(y, [-1, 8])), 6),
+        (lambda y: y - tf.reduce_mean(y, 0), 7),
+        (lambda y: y @ tf.transpose(y), 8),
+        (lambda y: y + tf.reduce_sum(y, 1), 8),
+        (lambda y: y + tf.range(8.0)[:, None], 8),
+        (lambda y: tf.concat([y, y], 0), 4),
+        (lambda y: tf.cumsum(y) + tf.nn.softmax(tf.reduce_max(y, 1))[:, None], 4),
+    ],
+)
+def test_batch_chunks_never_mix_rows(tuned, monkeypatch, tail, batch):
+    monkeypatch.setattr(chunk_batches, "BUDGET_BYTES", 3 * 2 * 8 * 8 * 8 * 4)
+    kernel = tf.Variable(f32(3, 3, 2, 8))
+    code = tuned(
+        lambda x: tail(tf.reduce_mean(tf.nn.conv2d(x, kernel, 1, "SAME"), [1, 2])), f32(batch, 8, 8, 2), kernel
+    )
+    assert "stablehlo.while" in code
+
+
+def test_a_small_batch_stays_whole(tuned):
+    kernel = tf.Variable(f32(3, 3, 2, 8))
+    assert "stablehlo.while" not in tuned(lambda x: tf.nn.conv2d(x, kernel, 1, "SAME"), f32(8, 8, 8, 2), kernel)
+
+
+def test_only_the_input_projection_leaves_a_recurrent_loop(tuned):
+    w, u = tf.Variable(f32(5, 4) / 3), tf.Variable(f32(4, 4) / 3)
+    code = tuned(lambda x: tf.scan(lambda h, row: tf.tanh(row @ w + h @ u), x, tf.zeros([2, 4])), f32(6, 2, 5), w, u)
+    before, inside = code.split("stablehlo.while")
+    assert (before.count("dot_general"), inside.count("dot_general")) == (1, 1)
+
+
+def test_an_assigned_variable_is_not_precomputed(tmp_path):
+    module = tf.Module()
+    module.scale = tf.Variable(f32(2000))
+
+    @tf.function(input_signature=[tf.TensorSpec([2000])])
+    def step(x):
+        y = x * tf.square(module.scale)
+        module.scale.assign_add(tf.ones(2000))
+        return y
+
+    tf.saved_model.save(module, tmp_path, step)
+    model, x = tg.load(tmp_path), f32(2000, seed=1)
+    for _ in range(3):
+        np.testing.assert_allclose(model(x)["output_0"], step(x), rtol=1e-6)
