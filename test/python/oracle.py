@@ -6,14 +6,16 @@
     )
 
 Operands go by position or by name, and attributes by name, as in `tf.raw_ops`. A list operand is a list of arrays.
+With TFGRAPH_RECORD_CASES set, cases are only recorded in that file, for `replay.py` to run on another device.
 """
 
+import os
+import pickle
 import zlib
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
-import tensorflow as tf
 
 import tfgraph as tg
 from tfgraph.dialect import OPS, Node, Operand, Symbol, TensorType, builder, dtypes, literals, storage, structure
@@ -111,20 +113,36 @@ class Case:
     defined: int | None = None
 
     def check(self):
+        expected = self._ask_tensorflow()
+        if recording := os.environ.get("TFGRAPH_RECORD_CASES"):
+            with open(recording, "ab") as file:
+                file.write(pickle.dumps((self, expected)))
+        else:
+            self.compare(expected)
+
+    def _ask_tensorflow(self):
+        """Its results, or None if it refuses."""
+        import tensorflow as tf
+
         self._split_arguments()
         if self.is_refused:
             with pytest.raises((tf.errors.OpError, ValueError, TypeError)):
                 self._tensorflow()
-            for form in self._forms():
-                with pytest.raises(tg.Error):
-                    form()
-            return
+            return None
         try:
-            expected = self._tensorflow()
+            return self._tensorflow()
         except (tf.errors.NotFoundError, tf.errors.UnimplementedError):
             if self.if_kernel:
                 pytest.skip("TensorFlow has no CPU kernel for this dtype")
             raise
+
+    def compare(self, expected, device=None):
+        self.device = device
+        if expected is None:
+            for form in self._forms():
+                with pytest.raises(tg.Error):
+                    form()
+            return
         for form in self._forms():
             for got, want in list(zip(form(), expected, strict=True))[: self.defined]:
                 assert_close(got, want, self.tolerance)
@@ -155,6 +173,8 @@ class Case:
         self.flat = [item for items in self.arguments.values() for item in items]
 
     def _tensorflow(self):
+        import tensorflow as tf
+
         def tensor(operand):
             return tf.constant(operand.data, tf.as_dtype(operand.dtype.number), operand.shape)
 
@@ -197,13 +217,13 @@ class Case:
         fold_operands(program)
         program = storage.parse(storage.to_text(program).encode(), "folded.mlir")
         verify(program)
-        return Session(program).function()([operand.data for operand in fed])
+        return Session(program, self.device).function()([operand.data for operand in fed])
 
     def _with_operands(self):
         """Unknown ranks, and parameters that arrive with the call."""
         node = self._node()
         program = _program([TensorType(x.dtype, None) for x in self.flat], lambda values: builder.create(node, values))
-        return Session(program).function()([operand.data for operand in self.flat])
+        return Session(program, self.device).function()([operand.data for operand in self.flat])
 
     def _evaluated(self):
         node = self._node()
