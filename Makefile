@@ -25,6 +25,10 @@ suite: $(VENV)/.test
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
+generated: $(VENV)/.test
+	$(BIN)/python tools/write_op_table.py
+	$(BIN)/python tools/generate_stubs.py
+
 clean:
 	rm -rf .venv* build dist
 

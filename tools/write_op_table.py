@@ -14,8 +14,8 @@ TARGET = Path(__file__).parent.parent / "docs" / "ops.md"
 HEADER = """# Ops
 
 `make generated` writes this page from the declarations. An op on the *device* is compiled, one on the *host* runs in
-NumPy or Python, and one that does both uses the host for strings and for shapes that depend on data. An *expanded* op is
-defined by others, and a *rewritten* one is replaced by a pass. Parameters are the operands that
+NumPy or Python, and one that does both uses the host for strings and for shapes that depend on data. An *expanded* op
+is defined by others, and a *rewritten* one is replaced by a pass. Parameters are the operands that
 [fold into attributes](dialect.md#the-folding-rule). A star marks an op that TensorFlow does not have in this form.
 
 {functional} become regions and calls.

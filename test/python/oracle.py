@@ -73,7 +73,7 @@ def refused(op, *operands, **keywords):
 
 
 def each_dtype(op, make, **options):
-    """A case for each dtype that the op's `T` allows and TensorFlow has a kernel for. `make(dtype)` gives the operands."""
+    """A case for each dtype of `T` that TensorFlow has a kernel for. `make(dtype)` gives the operands."""
     allowed = OPS[op].signature.attrs["T"].allowed or dtypes.BY_NAME.values()
     numeric = [dtype.name for dtype in allowed if not dtype.on_host and dtype.kind != "quantized"]
     return [Case(op, tuple(make(dtype)), options, False, if_kernel=True) for dtype in numeric]

@@ -24,7 +24,7 @@ def to_stablehlo(program: Program, target: str = "") -> None:
     lower_in_place(program, target)
 
 
-PASSES = registry.PASSES | {"tfg-to-stablehlo": to_stablehlo}
+PASSES: dict[str, Callable[..., Any]] = registry.PASSES | {"tfg-to-stablehlo": to_stablehlo}
 
 
 def describe(name: str) -> str:

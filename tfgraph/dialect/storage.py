@@ -77,7 +77,7 @@ def _check_version(module: ir.Operation, filename: str) -> None:
         require(isinstance(version, int) and version >= 1, f"{filename}: {VERSION} must be a positive integer")
         if version > FORMAT_VERSION:
             raise UnsupportedError(
-                f"{filename} has format version {version}, and this tfgraph reads up to {FORMAT_VERSION}; upgrade tfgraph"
+                f"{filename} has format version {version}, but the latest known is {FORMAT_VERSION}; upgrade tfgraph"
             )
 
 
@@ -108,7 +108,7 @@ def _take_data(program: Program) -> None:
 
 
 def to_text(program: Program, elide: int | None = None, locations: bool = False, data: bool = True) -> str:
-    """Prints a program. `elide` leaves out the elements of larger constants, and `data=False` all globals and assets."""
+    """Prints a program. `elide` leaves out larger constants, and `data=False` all globals and assets."""
     module = _self_contained(program, data)
     return module.operation.get_asm(large_elements_limit=elide, enable_debug_info=locations, assume_verified=True)
 

@@ -117,7 +117,7 @@ def set_yield(block: ir.Block, values: Values) -> None:
 
 
 def clone(op: ir.OpView, mapping: dict[ir.Value, ir.Value]) -> ir.OpView:
-    """Copies `op` to the insertion point, with its inputs replaced through `mapping`, to which its results are added."""
+    """Copies `op` to the insertion point. `mapping` replaces its inputs, and gains its results."""
     new = op.clone()
     for user in [new, *(inner for block in blocks(new) for inner in walk(block))]:
         remap(user, mapping)

@@ -32,6 +32,8 @@ from tfgraph.runtime.devices import detached
 if TYPE_CHECKING:
     from tfgraph.importer import ModelFile
 
+_MAPPINGS = (dict, Mapping)  # A dict is found at once, where the check for a Mapping takes a microsecond.
+
 
 class Model:
     """A function from named tensors to named tensors, with its weights. `tfgraph.load` makes one."""
@@ -106,8 +108,8 @@ class Model:
 
     def _arguments(self, args: Sequence[Any], kwargs: Mapping[str, Any], convert: Any = None) -> list[Any]:
         inputs, convert = self._inputs, convert or _convert
-        if len(args) == 1 and isinstance(args[0], dict | Mapping):
-            args, kwargs = (), {**args[0], **kwargs} if kwargs else args[0]
+        if len(args) == 1 and isinstance(given := args[0], _MAPPINGS):
+            args, kwargs = (), {**given, **kwargs} if kwargs else given
         if args:
             require(len(args) <= len(inputs), f"got {len(args)} inputs; {self._expected()}")
             if twice := kwargs.keys() & list(inputs)[: len(args)]:

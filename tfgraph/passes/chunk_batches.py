@@ -17,32 +17,11 @@ BUDGET_BYTES = 30 * 2**20
 LIVE_ACTIVATIONS = 3
 
 # Beside the elementwise ops, those that keep rows apart whenever inference shows that they keep the first dimension.
-ROW_WISE = frozenset(
-    [
-        "AvgPool",
-        "BatchMatMulV2",
-        "BiasAdd",
-        "ConcatV2",
-        "Conv2D",
-        "DepthToSpace",
-        "DepthwiseConv2dNative",
-        "ExpandDims",
-        "MatMul",
-        "Max",
-        "MaxPool",
-        "Mean",
-        "MirrorPad",
-        "Pad",
-        "Reshape",
-        "ResizeBilinear",
-        "ResizeNearestNeighbor",
-        "Softmax",
-        "Squeeze",
-        "StopGradient",
-        "Sum",
-        "Transpose",
-    ]
-)
+ROW_WISE = {
+    *("Conv2D", "DepthwiseConv2dNative", "AvgPool", "MaxPool", "BiasAdd", "MatMul", "BatchMatMulV2", "Softmax"),
+    *("Reshape", "ExpandDims", "Squeeze", "Transpose", "ConcatV2", "Pad", "MirrorPad", "DepthToSpace"),
+    *("Max", "Mean", "Sum", "ResizeBilinear", "ResizeNearestNeighbor", "StopGradient"),
+}
 
 
 def chunk_batches(program: Program) -> None:

@@ -82,7 +82,8 @@ class HostProgram:
         if name in (TO_HOST, TO_DEVICE):
             return _transfer
         if name == WHILE:
-            return functools.partial(_loop, *map(self._block, blocks(op)))
+            condition, body = map(self._block, blocks(op))
+            return functools.partial(_loop, condition, body)
         if len(op.regions):
             branches = list(map(self._block, blocks(op)))
             return lambda frame, operands: branches[branch_index(name, np.asarray(operands[0]), len(branches))](
@@ -97,11 +98,16 @@ class HostProgram:
         return self._compiled_for_host(op)
 
     def _launch(self, name: str) -> Step:
-        session, program, device, function = self._session, self._program, self._device, self._functions[name]
-        if all(map(is_static, body_of(function).operations)):
-            plan = functools.cache(lambda: Executable(session, program.function(name), device))
-        else:
-            plan = functools.cache(lambda: session.specializing(program, name, device))
+        session, program, device = self._session, self._program, self._device
+        is_final = all(map(is_static, body_of(self._functions[name]).operations))
+
+        @functools.cache
+        def plan() -> Callable[[Sequence[Any]], list[Any]]:
+            """Made at the first launch, because a branch that is never taken need not compile."""
+            with session.compiling:
+                if is_final:
+                    return Executable(session, program.function(name), device)
+                return session.specializing(program, name, device)
 
         def launch(frame: Frame, operands: list[Any]) -> list[Any]:
             if frame.transfers:

@@ -26,7 +26,8 @@ def only(results):
 
 
 POOL = """func.func @main(%x: tensor<1x?x?x1xf32>, %k: tensor<4xi32>) -> tensor<*xf32> {
-  %y = "tfg.MaxPoolV2"(%x, %k, %k) {padding = "VALID"} : (tensor<1x?x?x1xf32>, tensor<4xi32>, tensor<4xi32>) -> tensor<*xf32>
+  %y = "tfg.MaxPoolV2"(%x, %k, %k) {padding = "VALID"}
+      : (tensor<1x?x?x1xf32>, tensor<4xi32>, tensor<4xi32>) -> tensor<*xf32>
   return %y : tensor<*xf32> }"""
 
 DOUBLE = """func.func @main(%x: tensor<?xi64> {tfg.name = "x"}) -> (tensor<?xi64>, tensor<?xi64>) {

@@ -63,7 +63,7 @@ def new_scope(checks: list[Check]) -> Iterator[Scope]:
 
 
 def check(holds: Value, message: str, culprit: Value | None = None, raises: type[Error] = Error) -> None:
-    """Makes the call fail unless every element holds. `{}` in the message shows an integer `culprit` where one fails."""
+    """Makes the call fail unless every element holds. `{}` in the message shows a failing integer `culprit`."""
     scope = current_scope()
     scope.checks.append(Check(message, raises, culprit is not None))
     flag = constant(len(scope.checks), dtypes.int64)
