@@ -15,14 +15,14 @@ from typing import Any, TypeVar, cast
 
 from jaxlib.mlir import ir
 
-from tfgraph.errors import Error, Place
+from tfgraph.errors import Error, Place, also
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Finding a column is slow and seldom needed, so a site is as a rule only an instruction of a code object.
 Site = tuple[CodeType, int] | Place
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_OURS = (os.path.dirname(os.path.dirname(__file__)) + os.sep, contextlib.__file__)  # It runs our context managers.
 _given: contextvars.ContextVar[Place | None] = contextvars.ContextVar("site", default=None)
 
 
@@ -31,7 +31,7 @@ def here(skip: int = 1) -> Site:
     if given := _given.get():
         return given
     frame = sys._getframe(skip)
-    while frame.f_code.co_filename.startswith(_PACKAGE) and frame.f_back:
+    while frame.f_code.co_filename.startswith(_OURS) and frame.f_back:
         frame = frame.f_back
     return frame.f_code, frame.f_lasti
 
@@ -75,5 +75,9 @@ def blamed(function: F) -> F:
             return function(*args, **kwargs)
         except Error as error:
             raise blame(error) from error.__cause__
+        except TypeError as error:
+            if error.__traceback__ and error.__traceback__.tb_next:
+                raise
+            raise blame(also(TypeError)(str(error))) from None  # The arguments did not fit the function's signature.
 
     return cast(F, call)
