@@ -164,7 +164,7 @@ class _Stage(Stage):
             for value, cell in self._literals:
                 if all(_is_data(use.owner, use.operand_number) for use in value.uses):
                     structure.replace(value.owner, [self.entry.add_argument(cell.type).ir])
-                    self.captured.append(Tensor.of(cell))
+                    self.captured.append(Tensor._of(cell))
         program = self.snapshot(cells)
         with program.editing():
             body, weights = structure.body_of(program.function(MAIN)), {}
@@ -183,4 +183,6 @@ def _is_data(user: ir.OpView, position: int) -> bool:
     if node is None or any(node.slots.get(name) == position for name in node.op.parameters):
         return False
     types = map(type_of, (*user.operands, *user.results))
-    return not node.on_host and any(type.dtype.is_float or type.dtype.is_complex or type.size is None or type.size > 8 for type in types)
+    return not node.on_host and any(
+        type.dtype.is_float or type.dtype.is_complex or type.size is None or type.size > 8 for type in types
+    )

@@ -143,7 +143,9 @@ def _refuse(ops: Sequence[ir.OpView]) -> None:
     ]
     fault = "run on the host" if runs_on_host(ops[0]) else "have shapes that depend on data"
     advice = "Load it with `inputs` and `outputs` that leave them out."
-    raise UnsupportedError("\n".join([f"the model is no pure JAX function, because these ops {fault}:", *lines, advice]))
+    raise UnsupportedError(
+        "\n".join([f"the model is no pure JAX function, because these ops {fault}:", *lines, advice])
+    )
 
 
 def _conform(what: str, given: Any, types: Mapping[str, TensorType]) -> Arrays:
@@ -166,6 +168,8 @@ def _conform(what: str, given: Any, types: Mapping[str, TensorType]) -> Arrays:
         except Error as error:
             raise Error(f"{what} '{key}': {error}") from None
         if not shapes.compatible(value.shape, expected.shape):
-            raise Error(f"{what} '{key}' must have shape {shapes.show(expected.shape)}, found {shapes.show(value.shape)}")
+            raise Error(
+                f"{what} '{key}' must have shape {shapes.show(expected.shape)}, found {shapes.show(value.shape)}"
+            )
         found[key] = value
     return found

@@ -21,7 +21,7 @@ from tfgraph.errors import Error, UnsupportedError
 from tfgraph.lowering.registry import JAX
 from tfgraph.lowering.stablehlo import Lowered, lower
 
-Scope = Mapping[ir.Value, Any]
+Scope = Mapping[ir.Value | None, Any]
 RULES: dict[str, Callable[..., Any]] = {}
 
 
@@ -98,4 +98,5 @@ class Translation:
             raise Error(f"cannot read the function that was differentiated: {str(error)[:300]}") from None
 
     def __call__(self, *arguments: Any) -> list[Any]:
-        return run(body_of(self._module.body.operations[0]), arguments, {})
+        # The scope keeps the module alive for a backward pass that comes later.
+        return run(body_of(self._module.body.operations[0]), arguments, {None: self._module})

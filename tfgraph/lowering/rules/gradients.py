@@ -29,7 +29,9 @@ def gradient(args: list[Value], module: str, results: list[TensorType], forward:
     foreign_hlo.vet(foreign_hlo.parse(module))  # The op may have come from a file.
     values = inline(module, args)
     found = [TensorType(value.dtype, value.shape) for value in values]
-    require(found == [TensorType(t.dtype.storage, t.shape) for t in results], "the module has other results than its op")
+    require(
+        found == [TensorType(t.dtype.storage, t.shape) for t in results], "the module has other results than its op"
+    )
     return values
 
 
@@ -85,6 +87,13 @@ def truncating_cast(x: Value, /, SrcT: DType, DstT: DType, Truncate: bool) -> Va
 def power(x: Value, y: Value, /) -> Value | None:
     """Where the base has no logarithm, TensorFlow gives the exponent a gradient of zero."""
     return x ** hlo.where(x > 0, y, stopped(y)) if x.dtype.is_float and hlo.known(y) is None else None
+
+
+@lowers("Xlogy", "Xlog1py", on=JAX)
+def times_logarithm(x: Value, y: Value, /, node: Node) -> Value:
+    """Where `x` is zero, `y` has no gradient, but `x` still has its own."""
+    logarithm = hlo.log if node.name == "Xlogy" else hlo.log1p
+    return _with_gradient_of(PLAIN[node.name](node, [x, y]), x * logarithm(hlo.where(x == 0, stopped(y), y)))
 
 
 @lowers("Cholesky", on=JAX)
