@@ -20,9 +20,11 @@ from tfgraph.dialect.op import (
     is_light,
     is_static,
     is_used,
+    name_of,
     producer,
     runs_on_host,
     terminator,
+    walk,
 )
 from tfgraph.dialect.program import Program
 from tfgraph.dialect.structure import body_of, symbol
@@ -53,6 +55,16 @@ def split(program: Program) -> None:
             _Splitter(program, function).block(body)
             transfers.insert(body)
             structure.update_signature(function)
+
+
+def join(program: Program) -> None:
+    """Turns launches back into calls, so that a stored partitioned module can be specialised like any other."""
+    functions = program.functions()
+    with program.editing():
+        for op in [op for op in walk(program.module.body) if name_of(op) == LAUNCH]:
+            with ir.InsertionPoint(op), op.location:
+                results = structure.call(functions[op.attributes["callee"].value], list(op.operands))
+                structure.replace(op, [structure.retyped(new, old.type) for new, old in zip(results, op.results)])
 
 
 class _Splitter:
