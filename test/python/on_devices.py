@@ -106,6 +106,18 @@ def written_training_step(folder):
         assert "f32[4,12]" in parameters() and "f32[12,2]" in parameters()
 
 
+def descend(w, x):
+    return w - 0.1 * tg.grad(lambda w: tg.tanh(x @ w).mean())(w)
+
+
+@check
+def training_step_with_grad(folder):
+    w, x = tg.tensor(sample(12, 4)), tg.tensor(sample(8, 12))
+    want = descend(w, x).numpy()
+    close(tg.function(descend, device=line(), shardings={"w": P()})(w, x), want)
+    assert "f32[2,12]" in parameters() and "all-reduce" in compiled()
+
+
 @check
 def global_arrays_as_inputs(folder):
     x = sample(8, 6, 6, 3)

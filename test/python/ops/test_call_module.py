@@ -109,7 +109,7 @@ def test_saved_model_with_any_batch_and_sharding_hints(tmp_path):
     def function(w, x):
         return jax.nn.softmax(x @ jax.lax.with_sharding_constraint(w, whole))
 
-    oracle = save(tmp_path, function, [None, 3], "b, 3")
+    oracle = save(tmp_path, jax.jit(function, in_shardings=whole), [None, 3], "b, 3")
     model = tg.load(tmp_path)
     for x in f32(1, 3), f32(5, 3):
         assert_close(model(x)["y"], oracle(x)["y"])

@@ -1,6 +1,6 @@
-"""The op by which a mesh says how a tensor is laid out."""
+"""Ops that say how a tensor is laid out over several devices."""
 
-from tfgraph.dialect import Ints, Operand, TensorType, declare
+from tfgraph.dialect import Ints, Operand, TensorType, declare, expands
 from tfgraph.errors import require
 
 
@@ -14,3 +14,12 @@ def shard(input: Operand, mesh: Ints, axes: Ints, dims: Ints) -> TensorType:
     require(min(dims, default=0) >= 0 and min(mesh, default=0) > 0, "'dims' or 'mesh' is out of range")
     input.at_least(max(dims, default=-1) + 1, "input")
     return input.type
+
+
+@declare("XlaSharding", ignores="sharding unspecified_dims")
+def foreign_sharding(input: Operand) -> Operand:
+    """What jax2tf puts around a module's operands and results. It speaks of devices that the model no longer has."""
+    return input
+
+
+expands("XlaSharding")(lambda input: input)
