@@ -1,5 +1,7 @@
 """Removes ops, branch results and loop state on which no result and no effect depends."""
 
+from collections.abc import Iterator
+
 from jaxlib.mlir import ir
 
 from tfgraph.dialect import structure
@@ -48,16 +50,40 @@ def _prune(op: ir.OpView) -> bool:
 
 def _live_state(loop: ir.OpView, live: set[int]) -> set[int]:
     """The state that is needed by the results, the condition, an effect, or other state that is needed."""
-    condition, body = blocks(loop)
-    live = live | {index for index, argument in enumerate(condition.arguments) if is_used(argument)}
-    *ops, end = body.operations
-    summary = [(set(op.results), inputs(op), effect_of(op) > Effect.READ) for op in reversed(ops)]
+    needed = {loop.results[index] for index in live}
+    waiting = list(_dependencies(loop, runs=True))
     while True:
-        needed = {end.operands[index] for index in live}
-        for results, used, has_effect in summary:
-            if has_effect or not needed.isdisjoint(results):
-                needed.update(used)
-        more = {index for index, argument in enumerate(body.arguments) if argument in needed} - live
-        if not more:
-            return live
-        live |= more
+        unmet = []
+        for causes, needs in waiting:
+            if causes is None or not needed.isdisjoint(causes):
+                needed.update(needs)
+            else:
+                unmet.append((causes, needs))
+        if len(unmet) == len(waiting):
+            return {index for index, result in enumerate(loop.results) if result in needed}
+        waiting = unmet
+
+
+def _dependencies(op: ir.OpView, runs: bool = False) -> Iterator[tuple[list[ir.Value] | None, list[ir.Value]]]:
+    """Pairs of causes and needs: if any cause is needed, or there is None, then all the needs are.
+
+    The results of a branch or an inner loop count one by one, or dead state would live on by passing through it.
+    """
+    results = list(op.results)
+    causes = None if runs or effect_of(op) > Effect.READ else results
+    if name_of(op) not in CONTROL or not len(op.regions):
+        yield causes, list(inputs(op))
+        return
+    yields = [list(terminator(block).operands) for block in blocks(op)]
+    if name_of(op) == WHILE:
+        condition, body = blocks(op)
+        yield causes, [*yields[0], *filter(is_used, condition.arguments)]
+        for *aliases, first, later in zip(results, condition.arguments, body.arguments, op.operands, yields[1]):
+            yield aliases, [*aliases, first, later]
+    else:
+        yield causes, list(op.operands)
+        for result, *options in zip(results, *yields):
+            yield [result], options
+    for block in blocks(op):
+        for inner in reversed(list(block.operations)[:-1]):
+            yield from _dependencies(inner)
