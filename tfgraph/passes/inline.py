@@ -17,6 +17,9 @@ def inline(program: Program) -> bool:
         _check_size(order)
 
         def expand(op: ir.OpView) -> bool:
+            if name_of(op) == "tfg.Retype":  # Only a call needs one, and it would stop inference.
+                structure.replace(op, list(op.operands))
+                return True
             if name_of(op) != CALL:
                 return False
             with ir.InsertionPoint(op):
@@ -36,7 +39,7 @@ def inline(program: Program) -> bool:
 
 def _inline(call: ir.OpView, body: ir.Block) -> None:
     """The copies inherit the call's annotations, so `tfg.host` on a call covers all that it runs."""
-    mapping = dict(zip(body.arguments, map(_original, call.operands)))
+    mapping = dict(zip(body.arguments, call.operands))
     inherited = annotations(call)
     *ops, end = body.operations
     for op in ops:
@@ -44,11 +47,6 @@ def _inline(call: ir.OpView, body: ir.Block) -> None:
         for name in inherited.keys() - set(copy.attributes) if inherited else ():
             copy.attributes[name] = inherited[name]
     structure.replace(call, [mapping[value] for value in end.operands])
-
-
-def _original(value: ir.Value) -> ir.Value:
-    owner = value.owner
-    return owner.operands[0] if not isinstance(owner, ir.Block) and name_of(owner) == "tfg.Retype" else value
 
 
 def _references(function: ir.OpView) -> list[str]:
