@@ -80,7 +80,7 @@ def main() -> None:
     stored_in_models = [
         op
         for op in registry.op
-        if re.fullmatch(r"(_Fused)?[A-Z]\w*", op.name) and not re.search("TPU|^None$|^DefaultAttrs$", op.name)
+        if re.fullmatch(r"(_Fused)?[A-Z]\w*|_SwitchN", op.name) and not re.search("TPU|^None$|^DefaultAttrs$", op.name)
     ]
     header = f"# The op registry of TensorFlow {tf.__version__}, written by tools/extract_signatures.py."
     TARGET.write_text("\n".join([header, *sorted(map(signature, stored_in_models))]) + "\n")

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 from jaxlib.mlir import ir
 
-from tfgraph.dialect import OPS, DType, Effect, Node, attributes, constant, dtypes, functional, structure
+from tfgraph.dialect import OPS, DType, Effect, Node, Shape, attributes, constant, dtypes, functional, structure
 from tfgraph.dialect.op import CASE
 from tfgraph.dialect.types import type_of
 from tfgraph.errors import Error, Place, UnsupportedError, require
@@ -27,6 +27,13 @@ from tfgraph.limits import limits
 Value: TypeAlias = "ir.Value | Reference"
 _DATAFLOW = ("Switch", "Merge", "Enter", "Exit", "NextIteration", "Identity")
 _RENAMED = {f"Ref{name}": name for name in _DATAFLOW} | {"PlaceholderV2": "Placeholder", "HostConst": "Const"}
+# The earlier TensorArrays and stacks differ only in that their handles were strings.
+_RENAMED |= {
+    f"TensorArray{action}{version}": f"TensorArray{action}V3"
+    for action in ("", "Read", "Write", "Gather", "Scatter", "Concat", "Split", "Size", "Close", "Grad")
+    for version in ("", "V2")
+}
+_RENAMED |= {f"Stack{action}": f"Stack{action}V2" for action in ("", "Push", "Pop", "Close")}
 
 
 class Body:
@@ -46,6 +53,7 @@ class Body:
         self.tokens: dict[str, list[ir.Value]] = {}
         self.previous: dict[str, list[ir.Value]] = {}  # The back edges that wait for each NextIteration.
         self.settled: dict[Any, Node] = {}
+        self.selectors: dict[tuple[ir.Value, int], ir.Value] = {}
         used = {graph.nodes[name].op for name in order}
         # Identity, Switch and Enter share the variable's buffer, so whoever reads them later sees it updated.
         self.aliasing = {"RefIdentity", "RefSwitch", "RefEnter"} | {
@@ -82,7 +90,7 @@ class Body:
             self.tokens |= {name: gates} if gates and op == "NoOp" else {}
             return
         operands = self._operands(node, data)
-        kind = _RENAMED.get(op, op)
+        kind = "Switch" if op == "_SwitchN" else _RENAMED.get(op, op)
         if gates or kind in ("Switch", "Enter") or any(t.node in self.tokens and t not in self.fed for t in data):
             inputs = [*map(_handle, operands), *gates]
             results = self._build_guarded(name, node, operands, gates)
@@ -139,6 +147,10 @@ class Body:
         if op in references.VARIABLES:
             require(not operands, f"expected no inputs, found {len(operands)}")
             return [self._variable(name, node)]
+        if op == "_SwitchN":
+            return self._switches(node, list(map(_read, operands)))
+        if op == "Stack":
+            operands = [constant(-1).ir]  # It had no limit on its size.
         if twin := references.twin(op):
             return self._on_reference(name, node, twin, operands)
         if _RENAMED.get(op, op) in _DATAFLOW and operands:
@@ -149,7 +161,7 @@ class Body:
                 handles = self._op(name, node, _RENAMED.get(op, op), [first.handle, *map(_read, operands[1:])], stored)
                 return [Reference(handle, first.dtype) for handle in handles]
             if not isinstance(first, Reference) and type_of(first).dtype is dtypes.resource:
-                stored.pop("T", None)  # The handle of an old table was a string.
+                stored.pop("T", None)  # The handle of an old table or array was a string.
         return self._op(name, node, _RENAMED.get(op, op), list(map(_read, operands)), stored)
 
     def _op(
@@ -178,6 +190,19 @@ class Body:
             settled = self.settled[key] = ops.settle(op, found_dtypes, attrs)
         return ops.create(settled, operands, node.device)
 
+    def _switches(self, node: Message, operands: list[ir.Value]) -> list[ir.Value]:
+        """A Case that the graph optimiser has lowered. An index out of range takes the last branch."""
+        count = self.graph.attr(node, "num_outs")
+        require(len(operands) == 2 and isinstance(count, int), "expected two inputs and the attribute 'num_outs'")
+        limits.check("max_nesting", count, "the number of branches")
+        (rest, index), results = operands, []
+        for branch in range(count - 1):
+            if (index, branch) not in self.selectors:  # The Switches of one conditional must share their predicate.
+                [self.selectors[index, branch]] = ops.named("Equal", [index, constant(branch).ir])
+            rest, taken = ops.named("Switch", [rest, self.selectors[index, branch]])
+            results.append(taken)
+        return [*results, rest]
+
     def _constant(self, name: str, node: Message, stored: Mapping[str, Message]) -> ir.Value:
         require("value" in stored and stored["value"].HasField("tensor"), "missing attribute 'value'")
         proto = stored["value"].tensor
@@ -198,10 +223,29 @@ class Body:
             dims = None  # This op, the first of its kind, could not tell a scalar from an unknown shape.
         key = key_of(self.graph, name)
         assert key
-        is_fixed = node.op == "VarHandleOp" or name not in self._reshaped
+        is_fixed = all(shape == dims for shape in self._assigned_shapes.get(name, ())) and (
+            node.op == "VarHandleOp" or name not in self._reshaped
+        )
         settled = ops.settle("VarHandleOp", [], self.state.variable(key, dtype, dims, is_fixed))
         (handle,) = ops.create(settled, [], node.device)
         return handle if node.op == "VarHandleOp" else Reference(handle, dtype)
+
+    @functools.cached_property
+    def _assigned_shapes(self) -> dict[str, list[Shape]]:
+        """The shapes of the constants and inputs that each resource variable is given without `validate_shape`.
+
+        That is the default, so a variable that is given only computed values is taken to keep its shape.
+        """
+        found: dict[str, list[Shape]] = {}
+        for name in self.order:
+            node, data = self.graph.nodes[name], self.graph.edges(name).data
+            if node.op == "AssignVariableOp" and len(data) == 2 and not self.graph.attr(node, "validate_shape"):
+                source = self.graph.nodes.get(data[1].node)
+                if source and source.op == "Const" and "value" in source.attr:
+                    found.setdefault(data[0].node, []).append(values.shape(source.attr["value"].tensor.tensor_shape))
+                elif source and source.op == "Placeholder":
+                    found.setdefault(data[0].node, []).append(self.graph.attr(source, "shape"))
+        return found
 
     @functools.cached_property
     def _reshaped(self) -> set[str]:

@@ -182,7 +182,7 @@ def control_depths(graph: Graph) -> dict[str, int]:
     for name in graph.schedule(graph.nodes):
         op, sources = graph.nodes[name].op.removeprefix("Ref"), graph.sources(name)
         closes = op in MERGES and not any(graph.nodes[source].op in NEXT_ITERATIONS for source in sources)
-        step = (op in ("Enter", "Switch")) - closes - 2 * (op == "Exit")
+        step = (op in ("Enter", "Switch", "_SwitchN")) - closes - 2 * (op == "Exit")
         depth[name] = max(0, max((depth.get(source, 0) for source in sources), default=0) + step)
     return depth
 

@@ -14,7 +14,7 @@ from tfgraph.importer.schema import Message
 from tfgraph.limits import limits
 
 _ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"  # The shared_name that means "share with nothing".
-_FORWARDING = ("Identity", "Switch", "Enter", "RefIdentity", "RefSwitch", "RefEnter")
+_FORWARDING = ("Identity", "Switch", "_SwitchN", "Enter", "RefIdentity", "RefSwitch", "RefEnter")
 _INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op", "table_initializer")
 
 

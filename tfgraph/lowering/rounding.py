@@ -12,7 +12,7 @@ from tfgraph.lowering.hlo import Value
 
 def rounded(x: Value) -> Value:
     """`x` itself, by a detour that no compiler sees through."""
-    return hlo.where(hlo.is_finite(x), x, x + x)
+    return hlo.where(hlo.isfinite(x), x, x + x)
 
 
 def times(x: Any, y: Any) -> Value:

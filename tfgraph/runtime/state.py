@@ -23,6 +23,7 @@ class Variable(Handle):
     name: str
     value: Any = None
     stays_on_host: bool = False
+    gradients: dict[str, "Variable"] = field(default_factory=dict)  # Those of a TensorArray, by source.
 
 
 @dataclass

@@ -16,11 +16,12 @@ from tfgraph.runtime.state import Handle
 
 @dataclass(frozen=True)
 class ArrayRules:
-    """The attributes of a TensorArray. Every array also allows only one write to an element, before any read."""
+    """The attributes of a TensorArray. An element takes one write, before any read, unless its array accumulates."""
 
     dynamic_size: bool
     clear_after_read: bool
     identical_element_shapes: bool
+    accumulates: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +59,9 @@ class TensorList(Handle):
                 self.position(index)
             if item.shape != shape and not shapes.compatible(item.shape, shape):
                 raise Error(f"the list's elements have shape {shapes.show(shape)}, found {shapes.show(item.shape)}")
+            if self.rules and self.rules.accumulates and index in items:
+                shapes.same([items[index].shape, item.shape], "the shapes of an element and of its gradient")
+                item = np.asarray(np.add(items[index], item))
             shape = item.shape if self.rules and self.rules.identical_element_shapes else shape
             items, length = items.insert(index, item), max(length, index + 1)
         require(not 0 <= self.capacity < length, f"the list is full: it may have {self.capacity} elements")

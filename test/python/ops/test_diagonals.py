@@ -47,3 +47,10 @@ test_band_part = cases(
     refused("MatrixBandPart", f32(2, 3), 0, 4),
     refused("MatrixBandPart", f32(3), 0, 0),
 )
+
+test_tensor_diagonals = cases(
+    same("Diag", f32(2, 3)),
+    same("DiagPart", i32(2, 3, 2, 3)),
+    refused("DiagPart", f32(2, 3)),
+    refused("Diag", 1.0),
+)

@@ -54,3 +54,5 @@ test_cross_entropy = cases(
     refused("SparseSoftmaxCrossEntropyWithLogits", f32(3, 4), [0, 4, 1]),
     refused("SoftmaxCrossEntropyWithLogits", f32(3, 4), f32(3, 2)),
 )
+
+test_local_response_gradient = cases(same("LRNGrad", IMAGE + 1, IMAGE, IMAGE / 2, depth_radius=1, alpha=0.3, beta=0.75))

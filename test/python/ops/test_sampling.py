@@ -70,3 +70,24 @@ test_extract_patches = cases(
     refused("ExtractImagePatches", IMAGES, **window((12, 2))),
     refused("ExtractImagePatches", IMAGES, **window((2, 2)) | {"ksizes": [1, 2, 2, 2]}),
 )
+
+# Each result adds up the shares of many samples.
+test_crop_gradients = cases(
+    [
+        same(
+            "CropAndResizeGradImage",
+            f32(22, *size, 3),
+            BOXES[:22],
+            OWNERS[:22],
+            IMAGES.shape,
+            T="float32",
+            method=method,
+            tolerance=1e-4,
+        )
+        for size, method in [((3, 4), "bilinear"), ((1, 2), "nearest")]
+    ],
+    [
+        same("CropAndResizeGradBoxes", f32(20, *size, 3), IMAGES, BOXES[2:22], OWNERS[:20], tolerance=1e-4)
+        for size in [(3, 4), (1, 2)]
+    ],
+)

@@ -36,3 +36,8 @@ test_sparse = cases(
     refused("SparseSegmentSumWithNumSegments", f32(4), [0], [2], 2),
     refused("SparseSegmentSumWithNumSegments", f32(4), [0, 1], [1, 0], 2),
 )
+
+test_gradients = cases(
+    [same(f"{op}Grad{version}", f32(3, 2), [4, 1, 4, 0], [0, 0, 2, 2], 6) for op in SPARSE for version in ("", "V2")],
+    refused("SparseSegmentMeanGrad", f32(3, 2), [6], [0], 6),
+)

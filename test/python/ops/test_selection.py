@@ -41,3 +41,10 @@ test_stitch = cases(
     refused("DynamicStitch", [[-1, 0]], [f32(2)]),
     refused("DynamicStitch", [[0], [1]], [f32(1, 2), f32(1, 3)]),
 )
+
+test_unique_slices = cases(
+    [same(op, i32(6, 2, low=0, high=2), [0]) for op in ("UniqueV2", "UniqueWithCountsV2")],
+    same("UniqueV2", i32(2, 6, low=0, high=2), [-1]),
+    same("UniqueV2", SPECIAL, i32(0)),
+    refused("UniqueV2", i32(2, 2), i32(0)),
+)

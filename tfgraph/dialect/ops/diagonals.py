@@ -4,7 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfgraph.dialect import Array, Dim, Dims, Ints, Operand, Shape, TensorType, declare, evaluates, shapes
+from tfgraph.dialect import (
+    Array,
+    Dim,
+    Dims,
+    Ints,
+    Operand,
+    Shape,
+    Symbol,
+    TensorType,
+    build,
+    declare,
+    evaluates,
+    expands,
+    shapes,
+)
 from tfgraph.dialect.ops.creation import zeros
 from tfgraph.errors import require
 
@@ -142,3 +156,32 @@ def evaluate_band_part(x: Array, /, num_lower: int, num_upper: int, result: Tens
     diagonal = np.arange(x.shape[-1]) - np.arange(x.shape[-2])[:, None]
     inside = ((num_lower < 0) | (-diagonal <= num_lower)) & ((num_upper < 0) | (diagonal <= num_upper))
     return np.where(inside, x, zeros((), result.dtype))
+
+
+@declare("Diag")
+def tensor_diag(diagonal: Operand) -> Shape:
+    shape = diagonal.at_least(1, "diagonal")
+    return shape and shape * 2
+
+
+@expands("Diag")
+def expand_tensor_diag(diagonal: Symbol) -> Symbol:
+    build("Check", build("Rank", diagonal) > 0, message="'diagonal' must have rank 1 or more")
+    matrix = build("MatrixDiag", build("Reshape", diagonal, [-1]))
+    return build("Reshape", matrix, build("Tile", build("Shape", diagonal), [2]))
+
+
+@declare("DiagPart")
+def tensor_diag_part(input: Operand) -> Shape:
+    if (shape := input.at_least(2, "input")) is None:
+        return None
+    return shapes.same([shape[: len(shape) // 2], shape[len(shape) // 2 :]], "the two halves of the shape")
+
+
+@expands("DiagPart")
+def expand_tensor_diag_part(input: Symbol) -> Symbol:
+    build("Check", build("Rank", input) > 0, message="'input' must have rank 2 or more")
+    first, second = build("Split", 0, build("Shape", input), num_split=2)
+    build("Check", build("Equal", first, second), message="the two halves of the shape must be equal")
+    matrix = build("Reshape", input, build("Pack", [build("Prod", first, 0)] * 2))
+    return build("Reshape", build("MatrixDiagPart", matrix), first)

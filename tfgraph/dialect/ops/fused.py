@@ -3,6 +3,7 @@
 from tfgraph.dialect import OPS, Node, Operand, Shape, Symbol, build, declare, expands
 from tfgraph.errors import UnsupportedError, require
 
+_FUSED = ("_FusedMatMul", "_FusedConv2D", "_FusedConv3D", "_FusedDepthwiseConv2dNative")
 _ACTIVATIONS = ("Relu", "Relu6", "Elu", "Tanh", "Sigmoid")
 
 
@@ -15,12 +16,12 @@ def _core(node: Node) -> Node:
     )
 
 
-@declare("_FusedMatMul", "_FusedConv2D")
+@declare(*_FUSED)
 def fused(x: Operand, y: Operand, /, node: Node) -> Shape:
     return _core(node).infer([x, y])[0].shape
 
 
-@expands("_FusedMatMul", "_FusedConv2D")
+@expands(*_FUSED)
 def unfuse(
     x: Symbol,
     y: Symbol,
@@ -38,7 +39,7 @@ def unfuse(
     result, extra = build(core.name, x, y, **core.attrs), iter(args)
     for name in fused_ops:
         if name == "BiasAdd":
-            result = build(name, result, next(extra), data_format=data_format)
+            result = build(name, result, next(extra), data_format="NCHW" if data_format[1] == "C" else "NHWC")
         elif name == "Add":
             result += next(extra)
         elif name == "FusedBatchNorm":

@@ -81,6 +81,11 @@ def local_response(input: Operand, depth_radius: int) -> Dims:
     return input.ranked(4, "input")
 
 
+@declare("LRNGrad")
+def local_response_gradient(*images: Operand, depth_radius: int) -> Shape:
+    return shapes.same(local_response(image, depth_radius) for image in images)
+
+
 @declare("Softmax", "LogSoftmax")
 def softmax(logits: Operand) -> Shape:
     return logits.at_least(1, "logits")

@@ -46,13 +46,17 @@ def _check_seed(seed: Operand) -> None:
     require(shapes.compatible(seed.shape, (2,)), f"'seed' must have shape [2], found {shapes.show(seed.shape)}")
 
 
-def _check_stream(key: Operand, counter: Operand, alg: Operand) -> None:
-    require(shapes.compatible(key.shape, (1,)), f"'key' must have shape [1], found {shapes.show(key.shape)}")
-    [words] = counter.ranked(1, "counter")
+def _check_algorithm(alg: Operand) -> None:
     alg.ranked(0, "alg")
     if alg.integer("alg") == THREEFRY:
         raise UnsupportedError("the ThreeFry algorithm is not supported; use 'philox' or 'auto_select'")
     require(alg.integer("alg") in (None, PHILOX, AUTO_SELECT), f"there is no algorithm {alg.value}")
+
+
+def _check_stream(key: Operand, counter: Operand, alg: Operand) -> None:
+    require(shapes.compatible(key.shape, (1,)), f"'key' must have shape [1], found {shapes.show(key.shape)}")
+    [words] = counter.ranked(1, "counter")
+    _check_algorithm(alg)
     require(words is None or words >= 2, f"'counter' must have 2 elements, found {words}")
 
 
@@ -229,3 +233,22 @@ def expand_shuffle(value: Symbol, seed: int, seed2: int) -> Symbol:
         lambda key, counter: expand_stateless_shuffle(value, key, counter, PHILOX),
         lambda result: build("FloorDiv", _dim(build("ExpandDims", result, -1), 0) + 2, 4),
     )
+
+
+@declare("RngReadAndSkip", parameters="alg", effect=Effect.WRITE)
+def read_and_skip(alg: Operand, delta: Operand) -> Shape:
+    """The state of a `tf.random.Generator`: a counter of two words, and a key."""
+    _check_algorithm(alg)
+    delta.ranked(0, "delta")
+    return (3,)
+
+
+@expands("RngReadAndSkip")
+def expand_read_and_skip(resource: Symbol, alg: Any, delta: Symbol) -> Symbol:
+    build("Check", build("Equal", build("BitwiseOr", alg, 2), AUTO_SELECT), message="only Philox is supported")
+    state = build("EnsureShape", build("ReadVariableOp", resource, dtype=dtypes.int64), shape=(3,))
+    low, high, key = build("Unpack", build("Bitcast", state, type=dtypes.uint64), num=3)
+    later = low + delta * _RESERVED_BLOCKS
+    words = build("Pack", [later, high + build("Cast", later < low, DstT=dtypes.uint64), key])
+    build("AssignVariableOp", resource, build("Bitcast", words, type=dtypes.int64))
+    return state

@@ -17,6 +17,24 @@ def crop_and_resize(image: Operand, boxes: Operand, box_ind: Operand, crop_size:
     return (count, *image_size(crop_size, "crop_size"), image_batch(image, "image")[3])
 
 
+def _check_crops(grads: Operand, image: Operand, boxes: Operand, box_ind: Operand) -> None:
+    size = Operand.vector(image_batch(grads, "grads")[1:3], box_ind.dtype)
+    shapes.same([crop_and_resize(image, boxes, box_ind, size), grads.shape], "the shapes of the crops and of 'grads'")
+
+
+@declare("CropAndResizeGradImage", parameters="image_size")
+def crop_image_gradient(grads: Operand, boxes: Operand, box_ind: Operand, image_size: Operand) -> Shape:
+    image = Operand(grads.type._replace(shape=image_size.as_shape("image_size")))
+    _check_crops(grads, image, boxes, box_ind)
+    return image.ranked(4, "image_size")
+
+
+@declare("CropAndResizeGradBoxes")
+def crop_boxes_gradient(grads: Operand, image: Operand, boxes: Operand, box_ind: Operand) -> Shape:
+    _check_crops(grads, image, boxes, box_ind)
+    return (boxes.dim(0), 4)
+
+
 def _crop_positions(start: Array, end: Array, size: int, count: int) -> Array:
     if count == 1:
         return (start + end) / 2 * (size - 1)

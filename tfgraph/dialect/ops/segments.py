@@ -4,7 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from tfgraph.dialect import Array, DType, Operand, Shape, Symbol, TensorType, build, declare, evaluates, expands, shapes
+from tfgraph.dialect import (
+    Array,
+    DType,
+    Node,
+    Operand,
+    Shape,
+    Symbol,
+    TensorType,
+    build,
+    declare,
+    evaluates,
+    expands,
+    shapes,
+)
 from tfgraph.dialect.ops.functions import widened
 from tfgraph.dialect.ops.reductions import finite_bounds
 from tfgraph.errors import Error, require
@@ -12,6 +25,7 @@ from tfgraph.errors import Error, require
 UFUNCS: dict[str, np.ufunc] = {"Sum": np.add, "Prod": np.multiply, "Max": np.maximum, "Min": np.minimum}
 COMBINERS = (*UFUNCS, "Mean", "SqrtN")
 NOT_SORTED = "segment ids are not increasing"
+_GRADIENTS = [f"SparseSegment{combiner}Grad" for combiner in ("Sum", "Mean", "SqrtN")]
 
 
 def out_of_range(count: int) -> str:
@@ -109,3 +123,31 @@ for combiner in (*UFUNCS, "Mean"):
 for combiner in ("Sum", "Mean", "SqrtN"):
     _define_sorted(f"SparseSegment{combiner}", combiner)
     _define_sorted(f"SparseSegment{combiner}WithNumSegments", combiner, counted=True)
+
+
+@declare(*_GRADIENTS, parameters="output_dim0")
+@declare(*(f"{name}V2" for name in _GRADIENTS), parameters="dense_output_dim0")
+def sparse_gradient(grad: Operand, indices: Operand, ids: Operand, rows: Operand, /, node: Node) -> list[Shape]:
+    shape = grad.at_least(1, "grad")
+    shapes.same_dim(indices.ranked(1, "indices")[0], ids.ranked(1, "segment_ids")[0], "the numbers of indices and ids")
+    if node.name.endswith("V2"):
+        return [shape and (None, *shape[1:]), (None,)]
+    return [shape and (rows.integer("output_dim0"), *shape[1:])]
+
+
+@expands(*_GRADIENTS, *(f"{name}V2" for name in _GRADIENTS))
+def expand_sparse_gradient(grad: Symbol, indices: Symbol, ids: Symbol, rows: Any, /, node: Node) -> list[Symbol]:
+    """The second version returns only the rows that `indices` names."""
+    terms = build("GatherV2", grad, ids, 0)
+    if "Sum" not in node.name:
+        segments = build("GatherV2", build("Shape", grad), 0, 0)
+        counts = build("GatherV2", build("UnsortedSegmentSum", build("OnesLike", terms), ids, segments), ids, 0)
+        terms /= counts if "Mean" in node.name else build("Sqrt", counts)
+    build("Check", indices >= 0, message="an index is negative")
+    dense = build("UnsortedSegmentSum", terms, indices, rows)
+    if not node.name.endswith("V2"):
+        return [dense]
+    used = build(
+        "Reshape", build("Where", build("UnsortedSegmentSum", build("OnesLike", indices), indices, rows)), [-1]
+    )
+    return [build("GatherV2", dense, used, 0), build("Cast", used, DstT=indices.dtype)]

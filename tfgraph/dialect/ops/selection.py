@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tfgraph.dialect import Array, Dims, Node, Operand, Shape, TensorType, declare, dtypes, evaluates, shapes
+from tfgraph.dialect import Array, Dims, Ints, Node, Operand, Shape, TensorType, declare, dtypes, evaluates, shapes
 from tfgraph.dialect.ops.creation import zeros
 from tfgraph.dialect.ops.indexing import require_in_range
 
@@ -32,6 +32,26 @@ def evaluate_unique(x: Array, results: list[TensorType]) -> list[Array]:
     )
     order = np.argsort(first)
     return [x[first[order]], np.argsort(order)[inverse], counts[order]][: len(results)]
+
+
+@declare("UniqueV2", "UniqueWithCountsV2", parameters="axis", host=True)
+def unique_slices(x: Operand, axis: Operand, node: Node) -> list[Shape]:
+    [count] = axis.ranked(1, "axis")
+    if count == 0:
+        return [*unique(x, node)]
+    at = axis.integer("axis")
+    if at is None or x.shape is None:
+        return [shapes.unknown(x.rank), (None,), (None,)][: len(node.result_dtypes)]
+    at = shapes.axis(at, len(x.shape))
+    return [shapes.replace(x.shape, at, None), (x.shape[at],), (None,)][: len(node.result_dtypes)]
+
+
+@evaluates("UniqueV2", "UniqueWithCountsV2")
+def evaluate_unique_slices(x: Array, axis: Ints, results: list[TensorType]) -> list[Array]:
+    at, seen = sum(axis), dict[tuple[object, ...], int]()
+    firsts = [seen.setdefault(tuple(x.take([i], at).ravel().tolist()), i) for i in range(x.shape[at])]
+    kept, inverse, counts = np.unique(np.array(firsts, np.intp), return_inverse=True, return_counts=True)
+    return [x.take(kept, at), inverse, counts][: len(results)]
 
 
 @declare("ListDiff", host=True)

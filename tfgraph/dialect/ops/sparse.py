@@ -20,7 +20,7 @@ def components(indices: Operand, values: Operand | None, dense_shape: Operand) -
     return count, shapes.same_dim(rank, dense_shape.ranked(1, "shape")[0], "the ranks of the indices and of the shape")
 
 
-def _check_bounds(indices: Array, dims: Ints) -> None:
+def check_bounds(indices: Array, dims: Ints) -> None:
     if np.count_nonzero(outside := (indices < 0) | (indices >= dims)):
         raise Error(f"the index {indices[outside.any(1)][0].tolist()} is out of range for shape {shapes.show(dims)}")
 
@@ -51,7 +51,7 @@ def evaluate_to_dense(
     sparse_indices: Array, output_shape: Ints, sparse_values: Array, default_value: Array, validate_indices: bool
 ) -> Array:
     indices = sparse_indices if sparse_indices.ndim == 2 else sparse_indices.reshape(-1, 1)
-    _check_bounds(indices, output_shape)
+    check_bounds(indices, output_shape)
     places = indices @ strides(output_shape)
     require(not validate_indices or (places[1:] > places[:-1]).all(), UNORDERED)
     dense = np.full(math.prod(output_shape), default_value, default_value.dtype)
@@ -79,7 +79,7 @@ def evaluate_matmul(
     wide = np.float32 if result.dtype is dtypes.float16 else b.dtype
     product = np.zeros(result.dims, wide)
     if product.size and b.size:
-        _check_bounds(a_indices, a_shape)
+        check_bounds(a_indices, a_shape)
         rows, inner = a_indices.T[:: -1 if adjoint_a else 1]
         factors = (a_values.conj() if adjoint_a and result.dtype.is_complex else a_values).astype(wide)
         picked = b.T[inner] if adjoint_b else b[inner]
@@ -140,7 +140,7 @@ def evaluate_fill(indices: Array, values: Array, dense_shape: Ints, default_valu
     """Rows come out in order. Within a row, values keep the order that they had."""
     require(dense_shape[0] >= 0, f"'dense_shape' must not be negative, found {shapes.show(dense_shape)}")
     TensorType(dtypes.int64, (dense_shape[0], len(dense_shape))).check_size()
-    _check_bounds(indices[:, :1], dense_shape[:1])
+    check_bounds(indices[:, :1], dense_shape[:1])
     empty = np.bincount(indices[:, 0], minlength=dense_shape[0]) == 0
     if (missing := empty.nonzero()[0]).size:
         added = np.zeros((len(missing), len(dense_shape)), np.int64)
@@ -213,5 +213,5 @@ def bincount(indices: Operand, values: Operand, dense_shape: Operand, size: Oper
 
 @evaluates("SparseBincount")
 def evaluate_bincount(indices: Array, values: Array, weights: Array, binary_output: bool, result: TensorType) -> Array:
-    _check_bounds(indices[:, :-1], result.dims[:-1])
+    check_bounds(indices[:, :-1], result.dims[:-1])
     return ragged.count_in_rows(indices[:, :-1].sum(1), values, weights, binary_output, result)

@@ -1,7 +1,7 @@
 """Lookup tables. A handle's type holds the type of one value."""
 
 from tfgraph.dialect import DType, Effect, Operand, Shape, TensorType, declare, dtypes, shapes
-from tfgraph.errors import require
+from tfgraph.errors import UnsupportedError, require
 
 
 def _value_shape(table: Operand) -> Shape:
@@ -15,6 +15,13 @@ def handle(key_dtype: DType, value_dtype: DType, value_shape: Shape = ()) -> Ten
     value = TensorType(value_dtype, value_shape)
     require(value.is_static, f"'value_shape' must be fully known, found {shapes.show(value_shape)}")
     return TensorType(dtypes.resource, (), value)
+
+
+@declare("MutableDenseHashTableV2", ignores="use_node_name_sharing initial_num_buckets max_load_factor")
+def dense_handle(empty_key: Operand, key_dtype: DType, value_dtype: DType, value_shape: Shape) -> TensorType:
+    if empty_key.rank:
+        raise UnsupportedError("keys that are vectors are not supported")
+    return handle(key_dtype, value_dtype, value_shape)
 
 
 @declare("LookupTableFindV2", effect=Effect.READ)

@@ -31,6 +31,12 @@ def array() -> list[TensorType | Shape]:
     return [_HANDLE, ()]
 
 
+@declare("TensorArrayGradV3", effect=Effect.WRITE)
+def gradient() -> list[TensorType | Shape]:
+    """Its kernel finds the array that belongs to this one and to `source`, so both stay on the host."""
+    return [_HANDLE, ()]
+
+
 @declare("StackV2", effect=Effect.WRITE, ignores="stack_name")
 def stack() -> TensorType:
     return _HANDLE

@@ -30,7 +30,6 @@ from tfgraph.lowering.hlo.pointwise import (
     expm1,
     floor,
     imag,
-    is_finite,
     isfinite,
     isnan,
     log,

@@ -27,16 +27,14 @@ def where(condition: Value, x: Any, y: Any) -> Value:
     return emit("select", choices[0].dtype, shape, *(value.broadcast_to(shape) for value in (condition, *choices)))
 
 
-def is_finite(x: Value) -> Value:
+def isfinite(x: Value) -> Value:
+    if x.dtype.is_complex:
+        return isfinite(real(x)) & isfinite(imag(x))
     return elementwise("is_finite", x, dtype=dtypes.bool_)
 
 
-def isfinite(x: Value) -> Value:
-    return is_finite(real(x)) & is_finite(imag(x)) if x.dtype.is_complex else is_finite(x)
-
-
 def isnan(x: Value) -> Value:
-    return x != x  # noqa: PLR0124
+    return x != x
 
 
 def trunc(x: Value) -> Value:

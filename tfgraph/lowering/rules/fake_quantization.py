@@ -27,7 +27,7 @@ def _frozen(x: Value) -> Value:
 
 def _straight_through(quantized: Value, source: Value) -> Value:
     """The value of `quantized`, with the gradient of `source`. Rounding itself has none to train with."""
-    return _frozen(quantized) - hlo.where(hlo.is_finite(source), _frozen(source) - source, 0)
+    return _frozen(quantized) - hlo.where(hlo.isfinite(source), _frozen(source) - source, 0)
 
 
 def _nudge(minimum: Value | float, maximum: Value | float, num_bits: int, narrow_range: bool) -> _Nudged:

@@ -79,13 +79,23 @@ def batch_norm_gradient(
     return [for_x.astype(results[0].dtype), for_scale, for_offset, unused, unused]
 
 
+def _nearby_sum(x: Value, depth_radius: int) -> Value:
+    radius = min(depth_radius, x.shape[-1])
+    return hlo.reduce_window(x, 0, operator.add, [1, 1, 1, 2 * radius + 1], [1] * 4, [(0, 0)] * 3 + [(radius, radius)])
+
+
 @lowers("LRN")
 def local_response(input: Value, depth_radius: int, bias: float, alpha: float, beta: float) -> Value:
-    x, radius = hlo.widened(input), min(depth_radius, input.shape[-1])
-    energy = hlo.reduce_window(
-        x * x, 0, operator.add, [1, 1, 1, 2 * radius + 1], [1] * 4, [(0, 0)] * 3 + [(radius, radius)]
-    )
-    return (x * (bias + alpha * energy) ** -beta).astype(input.dtype)
+    x = hlo.widened(input)
+    return (x * (bias + alpha * _nearby_sum(x * x, depth_radius)) ** -beta).astype(input.dtype)
+
+
+@lowers("LRNGrad")
+def local_response_gradient(*images: Value, depth_radius: int, bias: float, alpha: float, beta: float) -> Value:
+    gradient, x, y = map(hlo.widened, images)
+    norm = bias + alpha * _nearby_sum(x * x, depth_radius)
+    through_norm = 2 * alpha * beta * x * _nearby_sum(gradient * y / norm, depth_radius)
+    return (gradient * norm**-beta - through_norm).astype(images[0].dtype)
 
 
 def _shifted(logits: Value) -> Value:

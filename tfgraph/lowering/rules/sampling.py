@@ -1,10 +1,13 @@
 """Ops that read images through boxes, projections or sliding windows."""
 
+import functools
+import itertools
+import operator
 from collections.abc import Callable
 
 import numpy as np
 
-from tfgraph.dialect import Ints, dtypes
+from tfgraph.dialect import Ints, TensorType, dtypes
 from tfgraph.dialect.ops.sampling import patch_window
 from tfgraph.dialect.windows import Window
 from tfgraph.lowering import Value, hlo, lowers
@@ -12,9 +15,13 @@ from tfgraph.lowering.rounding import over, rounded, times
 from tfgraph.lowering.windows import geometry
 
 
+def _indices(*position: Value) -> Value:
+    return hlo.stack(hlo.align(*(part.astype(dtypes.int32) for part in position)), -1)
+
+
 def _pixels(images: Value, *position: Value) -> Value:
     """The pixels at a batch index, a row and a column, which broadcast together."""
-    return hlo.gather_nd(images, hlo.stack(hlo.align(*(part.astype(dtypes.int32) for part in position)), -1))
+    return hlo.gather_nd(images, _indices(*position))
 
 
 def _inside(images: Value, y: Value, x: Value) -> Value:
@@ -36,25 +43,62 @@ def _between(read: Callable[[Value], Value], position: Value) -> Value:
     return before + (after - before) * (position - hlo.floor(position))[..., None]
 
 
+def _crop_grid(image: Value, boxes: Value, box_ind: Value, crop_size: Ints) -> tuple[Value, Value]:
+    """Where in the image each pixel of each crop lies."""
+    batch, height, width, _ = image.shape
+    hlo.check((box_ind >= 0) & (box_ind < batch), f"'box_ind' must be in [0, {batch}), found {{}}", box_ind)
+    hlo.check(hlo.isfinite(boxes), "'boxes' must be finite")
+    top, left, bottom, right = (boxes[:, corner, None, None] for corner in range(4))
+    rows, columns = _grid(*crop_size)
+    return _crop_positions(top, bottom, height, rows), _crop_positions(left, right, width, columns)
+
+
+def _cropped(image: Value, box_ind: Value, row: Value, column: Value) -> Value:
+    return _pixels(image, box_ind[:, None, None], row, column).astype(dtypes.float32)
+
+
 @lowers("CropAndResize")
 def crop_and_resize(
     image: Value, boxes: Value, box_ind: Value, crop_size: Ints, method: str, extrapolation_value: float
 ) -> Value:
-    batch, height, width, _ = image.shape
-    hlo.check((box_ind >= 0) & (box_ind < batch), f"'box_ind' must be in [0, {batch}), found {{}}", box_ind)
-    hlo.check(hlo.is_finite(boxes), "'boxes' must be finite")
-    top, left, bottom, right = (boxes[:, corner, None, None] for corner in range(4))
-    rows, columns = _grid(*crop_size)
-    y, x = _crop_positions(top, bottom, height, rows), _crop_positions(left, right, width, columns)
-
-    def at(row: Value, column: Value) -> Value:
-        return _pixels(image, box_ind[:, None, None], row, column).astype(dtypes.float32)
-
+    (y, x), at = _crop_grid(image, boxes, box_ind, crop_size), functools.partial(_cropped, image, box_ind)
     if method == "nearest":
         crops = at(hlo.round_away(y), hlo.round_away(x))
     else:
         crops = _between(lambda row: _between(lambda column: at(row, column), x), y)
     return hlo.where(_inside(image, y, x), crops, extrapolation_value)
+
+
+def _neighbours(position: Value, method: str) -> list[tuple[Value, Value | float]]:
+    """The whole positions that a sample draws on, and their weights."""
+    if method == "nearest":
+        return [(hlo.round_away(position), 1)]
+    fraction = position - hlo.floor(position)
+    return [(hlo.floor(position), 1 - fraction[..., None]), (hlo.ceil(position), fraction[..., None])]
+
+
+@lowers("CropAndResizeGradImage")
+def crop_image_gradient(grads: Value, boxes: Value, box_ind: Value, method: str, result: TensorType) -> Value:
+    image = hlo.full(result.dims, 0, result.dtype)
+    y, x = _crop_grid(image, boxes, box_ind, grads.shape[1:3])
+    for (row, share), (column, part) in itertools.product(_neighbours(y, method), _neighbours(x, method)):
+        updates = hlo.where(_inside(image, y, x), grads * share * part, 0).astype(image.dtype)
+        image = hlo.scatter_nd(image, _indices(box_ind[:, None, None], row, column), updates, operator.add)
+    return image
+
+
+@lowers("CropAndResizeGradBoxes")
+def crop_boxes_gradient(grads: Value, image: Value, boxes: Value, box_ind: Value) -> Value:
+    (y, x), at = _crop_grid(image, boxes, box_ind, grads.shape[1:3]), functools.partial(_cropped, image, box_ind)
+    down = _between(lambda column: at(hlo.ceil(y), column) - at(hlo.floor(y), column), x)
+    across = _between(lambda row: at(row, hlo.ceil(x)) - at(row, hlo.floor(x)), y)
+    starts, ends = [], []
+    for slope, steps, size in zip((down, across), _grid(*grads.shape[1:3]), image.shape[1:3]):
+        pull = hlo.where(_inside(image, y, x), slope * grads, 0).sum(-1) * (size - 1)
+        progress = steps / (steps.size - 1) if steps.size > 1 else 0.5
+        starts.append((pull * (1 - progress)).sum((1, 2)))
+        ends.append((pull * progress).sum((1, 2)))
+    return hlo.stack(starts + ends, 1)
 
 
 def _fold_inside(at: Value, size: int, fill_mode: str) -> Value:

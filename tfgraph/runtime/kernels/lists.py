@@ -10,7 +10,7 @@ from rpds import HashTrieMap
 from tfgraph.dialect import Array, DType, Ints, Operand, Shape, TensorType, shapes
 from tfgraph.dialect.ops.lists import partial_shape, shape_literal
 from tfgraph.errors import Error, require
-from tfgraph.runtime.state import kernel
+from tfgraph.runtime.state import Variable, kernel
 from tfgraph.runtime.tensor_list import ArrayRules, TensorList
 
 
@@ -83,7 +83,9 @@ def claim(input_handle: TensorList, indices: Ints, access: str, element_shape: S
     if access == "write" and rules.dynamic_size:
         array = replace(array, length=max(array.length, max(indices, default=-1) + 1))
     for index in map(array.position, indices):
-        if (last := claims.get(index)) and (access == "write" or (last == "read" and rules.clear_after_read)):
+        last = claims.get(index)
+        is_second_write = access == "write" and last and not (rules.accumulates and last == "write")
+        if is_second_write or (last == "read" and rules.clear_after_read):
             advice = "; set clear_after_read=False to read it again" if access == "read" else ""
             raise Error(f"cannot {access} element {index} of the TensorArray after a {last} of it{advice}")
         if access == "read" and index not in array.items:
@@ -181,6 +183,15 @@ def zeros_like(input_handle: TensorList) -> TensorList:
         return zeros_like(item) if isinstance(item, TensorList) else np.zeros(item.shape, item.dtype)
 
     return replace(input_handle, items=HashTrieMap({i: zeros(item) for i, item in _list(input_handle).items.items()}))
+
+
+@kernel("TensorArrayGradV3")
+def gradient_array(handle: Variable, flow_in: Array, source: str) -> list[Any]:
+    array = _list(getattr(handle, "value", None))
+    if source not in handle.gradients:
+        rules = ArrayRules(False, True, False, accumulates=True)
+        handle.gradients[source] = Variable(source, replace(zeros_like(array), rules=rules, claims=HashTrieMap()))
+    return [handle.gradients[source], flow_in]
 
 
 @kernel("TensorListAdd")

@@ -9,7 +9,7 @@ import numpy as np
 from tfgraph.dialect import Array, DType, Ints, Node, dtypes, shapes
 from tfgraph.dialect.ops.formatting import number_parser
 from tfgraph.dialect.ops.strings import quoted, raw
-from tfgraph.errors import Error, require
+from tfgraph.errors import Error, UnsupportedError, require
 from tfgraph.runtime.state import Handle, State, kernel
 
 _WHOLE_LINE, _LINE_NUMBER = -2, -1
@@ -25,6 +25,7 @@ class Table(Handle):
     value_shape: Ints
     is_mutable: bool
     entries: dict[Any, Any] | None
+    markers: frozenset[Any] = frozenset()  # The keys of a dense table's empty and deleted buckets.
 
     def __str__(self) -> str:
         return f"the table '{self.name}'"
@@ -38,10 +39,15 @@ class Table(Handle):
         require(self.is_mutable, f"{self} cannot be changed; use a MutableHashTable")
         return self.initialized()
 
+    def listed(self, keys: Array) -> list[Any]:
+        found = keys.ravel().tolist()
+        require(not self.markers or self.markers.isdisjoint(found), "the empty key and the deleted key cannot be used")
+        return found
+
     def pairs(self, keys: Array, values: Array) -> tuple[list[Any], list[Any]]:
         if values.shape != (expected := keys.shape + self.value_shape):
             raise Error(f"the values must have shape {shapes.show(expected)}, found {shapes.show(values.shape)}")
-        return keys.ravel().tolist(), values.reshape(keys.size, *self.value_shape).tolist()
+        return self.listed(keys), values.reshape(keys.size, *self.value_shape).tolist()
 
     def initialize(self, keys: list[Any], values: list[Any]) -> None:
         require(not self.is_mutable, f"{self} is mutable, and takes no initializer; use LookupTableImportV2")
@@ -85,6 +91,18 @@ def handle(
     return _table(found, key_dtype, value_dtype)
 
 
+@kernel("MutableDenseHashTableV2")
+def dense_handle(empty_key: Array, deleted_key: Array, node: Node, state: State) -> Table:
+    markers = frozenset([empty_key.item(), deleted_key.item()])
+    require(len(markers) == 2, "the empty key and the deleted key must differ")
+    attrs = {
+        name: node.values[name] for name in ("container", "shared_name", "key_dtype", "value_dtype", "value_shape")
+    }
+    table = handle(**attrs, node=node, state=state)
+    table.markers = markers
+    return table
+
+
 @kernel("LookupTableFindV2")
 def find(table_handle: Table, keys: Array, default_value: Array, Tin: DType, Tout: DType) -> Array:
     table = _table(table_handle, Tin, Tout)
@@ -97,7 +115,7 @@ def find(table_handle: Table, keys: Array, default_value: Array, Tin: DType, Tou
     defaults = default_value.reshape(-1, *table.value_shape).tolist() if default_value.size else [[]]
     # A table that is not mutable accepts a default for each key, but uses only the first.
     fallback = itertools.cycle(defaults) if table.is_mutable else itertools.repeat(defaults[0])
-    found = map(table.initialized().get, keys.ravel().tolist(), fallback)
+    found = map(table.initialized().get, table.listed(keys), fallback)
     values = np.array(list(found), Tout.numpy) if table.value_shape else np.fromiter(found, Tout.numpy, keys.size)
     return values.reshape(shape)
 
@@ -110,6 +128,8 @@ def size(table_handle: Table) -> int:
 @kernel("LookupTableExportV2")
 def export(table_handle: Table, Tkeys: DType, Tvalues: DType) -> list[Array]:
     entries = _table(table_handle, Tkeys, Tvalues).initialized()
+    if table_handle.markers:
+        raise UnsupportedError("exporting the buckets of a dense table is not supported")
     values = np.array(list(entries.values()), Tvalues.numpy).reshape(len(entries), *table_handle.value_shape)
     return [np.fromiter(entries, Tkeys.numpy), values]
 
@@ -122,13 +142,18 @@ def insert(table_handle: Table, keys: Array, values: Array, Tin: DType, Tout: DT
 @kernel("LookupTableRemoveV2")
 def remove(table_handle: Table, keys: Array, Tin: DType) -> None:
     entries = _table(table_handle, Tin).changeable()
-    for key in keys.ravel().tolist():
+    for key in table_handle.listed(keys):
         entries.pop(key, None)
 
 
 @kernel("LookupTableImportV2")
 def import_(table_handle: Table, keys: Array, values: Array, Tin: DType, Tout: DType) -> None:
-    pairs = _table(table_handle, Tin, Tout).pairs(keys, values)
+    if markers := _table(table_handle, Tin, Tout).markers:  # It is given all of its buckets, a row for each.
+        require(values.shape[:1] == (keys.size,), "there must be a row of values for each key")
+        used = np.array([key not in markers for key in keys.ravel().tolist()], bool)
+        keys, values = keys.ravel()[used], values[used]
+        values = values[:, 0] if values.shape[1:] == (1,) and not table_handle.value_shape else values
+    pairs = table_handle.pairs(keys, values)
     if table_handle.is_mutable:
         table_handle.entries = dict(zip(*pairs))
     else:
