@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from tfgraph.errors import Error
+from tfgraph.limits import limits
 
 PathLike = str | os.PathLike[str]
 
@@ -16,6 +17,7 @@ _partial_files: set[Path] = set()
 
 def read_bytes(path: PathLike) -> bytes:
     try:
+        limits.check("max_file_bytes", os.path.getsize(path), f"the size in bytes of {path}")
         return Path(path).read_bytes()
     except OSError as error:
         raise Error(f"cannot read {path}: {error.strerror}") from None

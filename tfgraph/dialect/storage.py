@@ -9,19 +9,17 @@ import numpy as np
 from jaxlib.mlir import ir
 
 from tfgraph import files
-from tfgraph.dialect import attributes, dense
+from tfgraph.dialect import attributes, dense, screening
 from tfgraph.dialect.context import Context
 from tfgraph.dialect.locations import blaming, place
-from tfgraph.dialect.op import name_of, walk
+from tfgraph.dialect.op import blocks, name_of, walk
 from tfgraph.dialect.program import Program
 from tfgraph.errors import Error, Place, UnsupportedError, require
-from tfgraph.limits import limits
 
 FORMAT_VERSION = 1
 VERSION, GLOBAL, ASSET = "tfg.format_version", "tfg.global", "tfg.asset"
 BYTECODE_MAGIC = b"ML\xefR"
 _BYTECODE_VERSION = 6  # Of MLIR's container. Pinned, so that a newer jaxlib writes what an older one reads.
-_TOKEN = re.compile(rb'"[^"\\\n]*(?:\\.[^"\\\n]*)*"|//[^\n]*|->|[\[\](){}<>]')
 
 
 def parse(data: bytes, filename: str, first_line: int = 1) -> Program:
@@ -29,9 +27,13 @@ def parse(data: bytes, filename: str, first_line: int = 1) -> Program:
     context = Context()
     if not data.startswith(BYTECODE_MAGIC):
         text = "\n" * (first_line - 1) + files.decode_text(data)
-        data = text.encode("utf-8", "surrogateescape")
-        _check_text(data, filename)
+        if not text.isascii():  # Bytes that are not UTF-8 become escapes, which the bindings can quote in a message.
+            text = re.sub("[\udc80-\udcff]", lambda byte: f"\\{ord(byte[0]) & 0xFF:02X}", text)
+        data = text.encode()
+        screening.check_text(data, filename)
         context.lines = [line[:2000] for line in text.split("\n")]
+    elif not screening.is_sealed(data, filename):
+        screening.check_text(data := screening.as_text(data, filename), filename)
     context.filename = filename
     try:
         program = Program(ir.Module.parse(data, context))
@@ -49,25 +51,12 @@ def was_parsed(program: Program) -> bool:
     return program.module.context.filename is not None
 
 
-def _check_text(data: bytes, filename: str) -> None:
-    if re.search(rb'^\s*(tfg\.(graph|func)\s|"tfg\.(graph|func)"\()', data, re.MULTILINE):
-        raise UnsupportedError(
-            f"{filename} is written in TensorFlow's internal dialect, which is also called tfg but is unrelated; "
-            "load the GraphDef or SavedModel that it came from"
-        )
-    depth = deepest = 0
-    for token in _TOKEN.finditer(data):  # MLIR's parser recurses, and would overflow the stack.
-        first = data[token.start()]
-        depth = max(0, depth + (first in b"[({<") - (first in b"])}>"))
-        deepest = max(deepest, depth)
-    limits.check("max_nesting", deepest, f"the depth of brackets in {filename}")
-
-
 def _parse_error(error: ir.MLIRError, filename: str) -> Error:
     if not error.error_diagnostics:
         return Error(f"{filename} is not valid MLIR")
     first = error.error_diagnostics[0]
-    where = place(first.location)
+    location = ir.Location.from_attr(first.location.attr, first.location.context)  # It comes without its subclass.
+    where = place(location)
     return Error(first.message, where) if where.line else Error(f"{filename}: {first.message}", Place())
 
 
@@ -86,6 +75,9 @@ def _name_file(module: ir.Module, filename: str) -> None:
     for op in walk(module.body):
         if isinstance(where := op.location, ir.FileLineColLoc) and where.filename == "-":
             op.location = ir.Location.file(name, where.start_line, where.start_col)
+        for argument in [argument for block in blocks(op) for argument in block.arguments]:
+            if isinstance(where := argument.location, ir.FileLineColLoc) and where.filename == "-":
+                argument.set_location(ir.Location.file(name, where.start_line, where.start_col))
 
 
 def _take_data(program: Program) -> None:
@@ -116,7 +108,7 @@ def to_text(program: Program, elide: int | None = None, locations: bool = False,
 def to_bytecode(program: Program) -> bytes:
     module, stream = _self_contained(program, True), io.BytesIO()
     module.operation.write_bytecode(stream, _BYTECODE_VERSION)
-    return stream.getvalue()
+    return screening.sealed(stream.getvalue())
 
 
 def _self_contained(program: Program, data: bool) -> ir.Module:
