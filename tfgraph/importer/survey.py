@@ -53,6 +53,10 @@ def with_probes(
         meta_graph.CopyFrom(original)
     else:
         meta_graph.graph_def.CopyFrom(original.graph_def)
+    functions = meta_graph.graph_def.library.function
+    for node in (*meta_graph.graph_def.node, *(node for function in functions for node in function.node_def)):
+        if "_output_shapes" in node.attr:  # TensorFlow refuses stale ones.
+            del node.attr["_output_shapes"]
     graph = Graph(Library(meta_graph), meta_graph.graph_def.node)
     return dataclasses.replace(model, meta_graphs=[meta_graph]), _probes(meta_graph, graph, fed, fetched)
 
@@ -99,9 +103,6 @@ def _widen_call(meta_graph: Message, graph: Graph, name: str) -> list[Probe]:
     body = Graph(graph.library, function.node_def, function)
     inside = _probes(meta_graph, body, (), body.returned())
     function.signature.name = call.attr["f"].func.name = f"{body.name}_probed_{len(functions)}"
-    for note in ("_output_shapes", "_read_only_resource_inputs"):
-        if note in call.attr:
-            del call.attr[note]
     call.ClearField("experimental_type")
     for probe in inside:
         key = f"tfgraph_probe_{len(function.ret)}"

@@ -53,8 +53,12 @@ def main(args: argparse.Namespace) -> int:
     with progress("running tfgraph"):
         outputs = model(feed)  # Fetching every node changes what is fused, so the outputs have a run of their own.
         ours = Model(*open_program(probed, None, None, list(fed), tensors), args.device, args.log_dir)(fed)
+    # TensorFlow is given our random draws, so that they hide no difference. Those inside a function cannot be fed.
+    draws = {p.tensor: ours[p.tensor].numpy() for p in probes if p.op.startswith(_RANDOM) and "@" not in p.node}
+    if draws:
+        outputs = {key: ours[text] for key, text in ends.items()}
     with progress("running TensorFlow"):
-        theirs = dict(zip(tensors, reference.run(probed, fed, tensors)))
+        theirs = dict(zip(tensors, reference.run(probed, fed | draws, tensors)))
     nodes = [
         (probe, compare(ours[probe.tensor].numpy(), theirs[probe.tensor], args.rtol, args.atol)) for probe in probes
     ]

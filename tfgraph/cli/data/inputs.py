@@ -28,6 +28,7 @@ def read(name: str | None, text: str, types: Mapping[str, TensorType]) -> dict[s
     is_file = text == "-" or text.startswith("@") or os.path.exists(path) or _FILE_NAME.fullmatch(text)
     try:
         if is_file:
+            require(not os.path.exists(path) or not Path(path).is_char_device(), "it is a device, not a file")
             data = sys.stdin.buffer.read() if text == "-" else files.read_bytes(path)
             found = _from_file(data, Path(path).suffix.lower(), wanted, raw=text.startswith("@"))
         else:
@@ -35,7 +36,7 @@ def read(name: str | None, text: str, types: Mapping[str, TensorType]) -> dict[s
         return {key: _converted(value, wanted[key]) for key, value in found.items()}
     except Error as error:
         source = f"{text}: " if is_file and path not in error.message else ""
-        raise type(error)(f"input{f' {name!r}' if name else ''}: {source}{error}") from None
+        raise type(error)(f"input{f' {name!r}' if name else ''}: {source}{error.message}") from None
 
 
 def invent(type: TensorType) -> Array | None:

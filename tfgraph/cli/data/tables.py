@@ -12,7 +12,8 @@ from tfgraph.errors import Error, require
 
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d{1,4})?|inf(inity)?|nan)", re.IGNORECASE | re.ASCII)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-_MISSING = {"na", "n/a", "#n/a", "null", "none", "-", "?"}
+_MISSING = re.compile(r"na|n/a|null|none|-|\?|#n/a|#[a-z/0]+[!?]|##+", re.IGNORECASE)  # With spreadsheets' errors.
+_NUMERIC = re.compile(r"[-+\u2212]?[.,]?\d[\d\s.,e%+-]*")
 _TRUTH = {"true": 1, "false": 0}
 
 Rows = dict[int, list[str]]  # By line number.
@@ -60,14 +61,15 @@ def _below_headings(rows: Rows) -> Rows:
         if any(map(_is_datum, cells)) and not is_numbered:
             break
         heading = rows.pop(line)
+    for line, cells in rows.items():
+        for name, cell in zip(heading, cells):
+            require(cell or not name, f"line {line}: the column {name!r:.40} has an empty cell")
     has_index = heading[:1] == [""]  # pandas and R write row labels in a first column without a name.
     return {line: cells[has_index:] for line, cells in rows.items()}
 
 
 def _is_datum(cell: str) -> bool:
-    return bool(re.match(r"[-+\u2212]?[.,]?\d[\d\s.,e%+-]*$", cell) or _NUMBER.fullmatch(cell)) or (
-        cell.lower() in _MISSING | _TRUTH.keys()
-    )
+    return any(pattern.fullmatch(cell) for pattern in (_NUMBER, _NUMERIC, _MISSING)) or cell.lower() in _TRUTH
 
 
 def _rectangular(rows: Rows) -> Rows:

@@ -1,0 +1,164 @@
+import json
+import os
+import shlex
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tfgraph as tg
+from tfgraph.cli.commands.diff import compare
+from tfgraph.cli.data import summary
+
+GRAPH = """
+node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } }
+       attr { key: "shape" value { shape { dim { size: -1 } } } } }
+node { name: "hidden" op: "Square" input: "x" attr { key: "T" value { type: DT_FLOAT } } }
+node { name: "y" op: "Neg" input: "hidden" attr { key: "T" value { type: DT_FLOAT } } }
+"""
+
+
+def graph(*nodes):
+    more = "".join(
+        f'node {{ name: "{name}" op: "{op}" input: "{source}" attr {{ key: "T" value {{ type: DT_FLOAT }} }} }}'
+        for name, op, source in nodes
+    )
+    Path("graph.pbtxt").write_text(GRAPH + more)
+    return "graph.pbtxt"
+
+
+def test_run_prints_a_summary(tfgraph, examples):
+    result = tfgraph("run", examples / "digits_model", "--input", f"image={examples / 'digit.json'}")
+    assert result.out.splitlines()[1].split() == ["digit", "int64", "[1]", "[9]"]
+    assert result.err == ""
+
+
+def test_a_large_tensor_is_described():
+    values = np.arange(20, dtype=np.float32).reshape(4, 5)
+    values[0, 0] = np.nan
+    assert summary.describe(values) == "[nan, 1, 2, ...]  min 1, mean 10, max 19 at [3, 4], 1 NaN"
+
+
+def test_any_tensor_can_be_fed_and_fetched(tfgraph):
+    assert tfgraph("run", graph(), "--input", "x:0=3", "--output", "hidden").out == "hidden  float32 [1]  [9]\n"
+    assert tfgraph("run", graph(), "--input", "hidden=[2]").out == "y  float32 [1]  [-2]\n"
+
+
+def test_outputs_need_no_pickle(tfgraph, identity):
+    model = identity(file="?x!tfg.string", half="bf16")
+    tfgraph("run", model, "--input", r'file=["a\u0000", "é"]', "--input", "half=1.5", "-o", "out.npz")
+    with np.load("out.npz") as stored:
+        assert stored["file"].tolist() == [b"a", "é".encode()]
+        assert stored["file.lengths"].tolist() == [2, 2]
+        assert stored["half"] == 1.5
+    assert r"['a\x00', 'é']" in tfgraph("run", model, "--input", "out.npz").out
+    tfgraph("run", model, "--input", "out.npz", "--output", "half", "-o", "half.NPY")
+    assert np.load("half.NPY") == 1.5
+    assert "holds one tensor" in tfgraph("run", model, "--input", "out.npz", "-o", "all.npy", status=1).err
+
+
+def test_a_failure_keeps_the_old_output(tfgraph, identity):
+    Path("out.npy").write_text("old")
+    tfgraph("run", identity(x="!tfg.string"), "--input", r'"\u0000"', "-o", "out.npy", status=1)
+    assert Path("out.npy").read_text() == "old"
+    assert sorted(os.listdir()) == ["identity.mlir", "out.npy"]
+
+
+@pytest.mark.parametrize("name", ["model.mlir", "model.MLIRBC"])
+def test_import_loads_back(tfgraph, examples, name):
+    tfgraph("import", examples / "digits_model", "-o", name)
+    assert Path(name).read_bytes().startswith(b"ML\xefR") == name.endswith("BC")
+    assert b"sequential/conv2d/convolution" in Path(name).read_bytes()
+    run = ["run", "--input", examples / "digit.json", "-o", "-"]
+    assert tfgraph(*run, name).out == tfgraph(*run, examples / "digits_model").out
+
+
+@pytest.mark.parametrize("words", [[], ["fly"], ["run"], ["view", "m"], ["inspect", "m", "--shape", "x=a"]])
+def test_wrong_usage(tfgraph, words):
+    assert "usage: tfgraph" in tfgraph(*words, status=2).err
+
+
+@pytest.mark.parametrize("command", ["run", "inspect", "import", "bench", "diff"])
+def test_a_missing_model(tfgraph, command):
+    assert tfgraph(command, "none", status=1).err == "tfgraph: error: cannot read none: No such file or directory\n"
+
+
+def test_inspect(tfgraph, examples):
+    report = json.loads(tfgraph("inspect", examples / "digits_model", "--json").out)
+    assert report["parameters"] == 3 * 3 * 16 + 16 + 4 * 16 + 256 * 10 + 10
+    assert report["outputs"]["digit"] == {"dtype": "int64", "shape": [None]}
+    assert (report["ops"]["Conv2D"], report["host"], report["unsupported"]) == (1, [], {})
+    np.save("image.npy", np.zeros([1, 8, 8]))
+    assert "digit" in tfgraph(*shlex.split(report["command"])[1:]).out
+
+
+def test_inspect_says_what_runs_on_the_host(tfgraph):
+    model = graph(("found", "Where", "y"), ("text", "AsString", "y"))
+    host = {use["op"]: use["why"] for use in json.loads(tfgraph("inspect", model, "--json").out)["host"]}
+    assert host == {"Where": "its result's shape depends on data", "AsString": "it works on strings"}
+
+
+def test_inspect_lists_every_unsupported_op(tfgraph):
+    model = graph(("a", "Frobnicate", "y"), ("b", "Frobnicate", "a"), ("c\\033[2J", "SelfAdjointEig", "y"))
+    report = json.loads(tfgraph("inspect", model, "--json").out)
+    assert report["unsupported"] == {"Frobnicate": ["node 'a'", "node 'b'"], "SelfAdjointEig": ["node 'c\x1b[2J'"]}
+    text = tfgraph("inspect", model).out
+    assert "node 'a' and 1 more" in text
+    assert "\x1b" not in text
+
+
+def test_bench(tfgraph):
+    report = json.loads(tfgraph("bench", graph(), "--shape", "x=5", "--seconds", 0, "--json").out)
+    assert (report["inputs"], report["launches"], report["call"]["count"]) == ({"x": [5]}, 1, 3)
+    assert [line.split()[0] for line in tfgraph("bench", graph(), "--seconds", 0).out.splitlines()][:3] == [
+        "load",
+        "compile",
+        "call",
+    ]
+
+
+def test_diff_agrees(tfgraph, examples):
+    assert "tensors agree with TensorFlow" in tfgraph("diff", examples / "digits_model").out
+    assert "all 2 tensors agree" in tfgraph("diff", graph(), "--input", "x=1,2").out
+
+
+def test_diff_shares_random_draws(tfgraph):
+    model = graph(("size", "Shape", "y"), ("z", "Neg", "noise"))
+    with open(model, "a") as file:
+        file.write("""node { name: "noise" op: "RandomUniform" input: "size"
+            attr { key: "T" value { type: DT_INT32 } } attr { key: "dtype" value { type: DT_FLOAT } } }""")
+    assert "agrees  exactly" in tfgraph("diff", model).out
+
+
+def test_diff_finds_a_fault_inside_a_function(tfgraph, examples, monkeypatch):
+    from tfgraph.dialect import OPS, builder
+    from tfgraph.dialect.rule import Rule
+
+    monkeypatch.setattr(OPS["Relu"], "expand", Rule(lambda features: builder.build("Abs", features)))
+    text = tfgraph("diff", examples / "digits_model", status=1).out
+    assert text.startswith("first difference: node 'sequential/re_lu/Relu@")
+    assert "TensorFlow 0\n" in text
+
+
+def test_diff_without_tensorflow(tfgraph, monkeypatch):
+    monkeypatch.setitem(sys.modules, "tensorflow", None)
+    assert "not installed" in tfgraph("diff", graph(), status=1).err
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "agrees"),
+    [
+        ([np.nan, np.inf, 1.00001], [np.nan, np.inf, 1], True),
+        ([np.nan, 1], [0.0, 1], False),
+        ([np.inf, 1], [np.inf, 2], False),
+        ([-np.inf], [np.inf], False),
+        (2**62 + 1, 2**62, False),
+        (np.int8([127]), np.int8([-128]), False),
+        (True, False, False),
+        ([1.0], [[1.0]], False),
+        (tg.tensor(b"a").numpy(), tg.tensor(b"b").numpy(), False),
+    ],
+)
+def test_comparison(ours, theirs, agrees):
+    assert compare(np.asarray(ours), np.asarray(theirs), None, 1e-6).agrees == agrees
