@@ -53,10 +53,21 @@ class UnsupportedError(Error):
     """Valid input that tfgraph does not implement."""
 
 
-@functools.cache
 def also(builtin: type[Exception], base: type[Error] = Error) -> type[Error]:
     """The subclass of `Error` that is also `builtin`, for faults at which Python itself would raise."""
-    return type(builtin.__name__, (base, builtin), {"__module__": "tfgraph"})
+    return _subclass(builtin, base)
+
+
+@functools.cache
+def _subclass(builtin: type[Exception], base: type[Error]) -> type[Error]:
+    def reduce(error: Error) -> tuple[object, ...]:  # Pickle could not find the class by its name.
+        return _rebuild, (builtin, base, error.message), vars(error)
+
+    return type(builtin.__name__, (base, builtin), {"__module__": "tfgraph", "__reduce__": reduce})
+
+
+def _rebuild(builtin: type[Exception], base: type[Error], message: str) -> Error:
+    return also(builtin, base)(message)
 
 
 def require(condition: object, message: str) -> None:

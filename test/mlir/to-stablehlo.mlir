@@ -36,3 +36,22 @@ func.func @host_ops_keep_their_function(%x: tensor<2xi1>) -> tensor<?x1xi64> {
   %0 = "tfg.Where"(%x) : (tensor<2xi1>) -> tensor<?x1xi64>
   return %0 : tensor<?x1xi64>
 }
+
+// A random op is no host op: the generator's state goes in and out.
+// CHECK-LABEL: @random
+// CHECK-SAME: %arg1: tensor<2xui64>, %arg2: tensor<2xui64>) -> (tensor<2xf32> {tfg.name = "y"}, tensor<2xui64>, tensor<2xui64>)
+// CHECK-NOT: tfg.
+func.func @random(%x: tensor<2xf32> {tfg.name = "x"}) -> (tensor<2xf32> {tfg.name = "y"}) {
+  %0 = "tfg.RandomUniform"() {shape = array<i64: 2>, dtype = f32} : () -> tensor<2xf32>
+  %1 = "tfg.RandomUniform"() {shape = array<i64: 2>, dtype = f32, seed = 1} : () -> tensor<2xf32>
+  %2 = "tfg.AddN"(%x, %0, %1) : (tensor<2xf32>, tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+  return %2 : tensor<2xf32>
+}
+
+// CHECK-LABEL: @variables_stay
+// CHECK-NEXT: "tfg.VarHandleOp"
+func.func @variables_stay() -> tensor<f32> {
+  %0 = "tfg.VarHandleOp"() {dtype = f32, shape = #tfg.shape<>, shared_name = "v"} : () -> tensor<!tfg.resource>
+  %1 = "tfg.ReadVariableOp"(%0) {dtype = f32} : (tensor<!tfg.resource>) -> tensor<f32>
+  return %1 : tensor<f32>
+}

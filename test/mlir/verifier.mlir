@@ -88,3 +88,29 @@ func.func @f() {
 
 // expected-error @unknown {{has format version 99}}
 module attributes {tfg.format_version = 99} {}
+
+// -----
+
+// The faults that MLIR finds while it parses have a place too.
+func.func @used_early(%x: tensor<f32>) {
+  // expected-error @+1 {{operand #0 does not dominate this use}}
+  %0 = "tfg.Neg"(%1) : (tensor<f32>) -> tensor<f32>
+  %1 = "tfg.Neg"(%x) : (tensor<f32>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @never_defined() -> tensor<f32> {
+  // expected-error @+1 {{undeclared SSA value}}
+  return %x : tensor<f32>
+}
+
+// -----
+
+func.func @reported_once() {
+  // expected-error @+1 {{missing attribute 'value'}}
+  %0 = "tfg.Const"() : () -> tensor<f32>
+  %1 = "tfg.Neg"(%0) : (tensor<f32>) -> tensor<f32>
+  return
+}

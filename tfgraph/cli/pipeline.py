@@ -11,6 +11,7 @@ from tfgraph.dialect.program import Program
 from tfgraph.errors import Error, require
 from tfgraph.lowering.stablehlo import lower_in_place
 from tfgraph.passes import pipelines, registry
+from tfgraph.passes.expose_generator import expose_generator
 
 Pass = tuple[str, Callable[[Program], Any]]
 
@@ -21,6 +22,7 @@ def to_stablehlo(program: Program, target: str = "") -> None:
     pipelines.settle(program)
     pipelines.tune(program, target)
     pipelines.polish(program, target)
+    expose_generator(program)
     lower_in_place(program, target)
 
 

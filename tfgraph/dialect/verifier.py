@@ -49,7 +49,9 @@ def faults(program: Program) -> list[Error]:
             program.callees_first() if not verifier.faults else None
         except Error as error:
             return [error]
-    return verifier.faults
+    return list(
+        {str(fault): fault for fault in verifier.faults}.values()
+    )  # Each user of a bad constant meets it again.
 
 
 class _Verifier:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from tfgraph.dialect import dtypes, shapes
@@ -72,6 +72,8 @@ def ones_like(x: Any) -> Tensor:
 
 
 def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Tensor:
+    if all(type(n) is int and 0 < n < 2**31 for n in (start, stop, step)) and start < stop:
+        return tensor(arange(0, stop - start, step) + start, dtype)  # A window that moves is then compiled once.
     numbers = apply("Range", *((0, start) if stop is None else (start, stop)), step, Tidx=_wide(dtype))
     return numbers if dtype is None else numbers.astype(dtype)
 
@@ -115,12 +117,18 @@ def pad(x: Any, widths: Any, mode: str = "constant", constant_values: Any = None
 
 
 def concatenate(tensors: Sequence[Any], axis: int = 0) -> Tensor:
-    parts = list(tensors)
+    parts = _listed(tensors)
     return tensor(parts[0]) if len(parts) == 1 else apply("ConcatV2", parts, axis)
 
 
 def stack(tensors: Sequence[Any], axis: int = 0) -> Tensor:
-    return apply("Pack", list(tensors), axis=axis)
+    return apply("Pack", _listed(tensors), axis=axis)
+
+
+@blamed
+def _listed(tensors: Sequence[Any]) -> list[Any]:
+    require(isinstance(tensors, Iterable), f"expected a list of tensors, found {type(tensors).__name__}")
+    return list(tensors)
 
 
 @blamed
@@ -143,7 +151,11 @@ def broadcast_to(x: Any, shape: Any) -> Tensor:
 
 @blamed
 def einsum(equation: str, *operands: Any) -> Tensor:
-    """A contraction of one tensor or two. The equation must have its `->`."""
+    """A contraction of one tensor or two. Without `->`, the result has the letters that occur once, in order."""
+    require(isinstance(equation, str), f"the equation must be a string, found {type(equation).__name__}")
+    if "->" not in equation:
+        free = sorted(letter for letter in equation if letter.isalpha() and equation.count(letter) == 1)
+        equation += "->" + "..." * ("..." in equation) + "".join(free)
     return apply("Einsum", as_tensors(*operands), equation=equation.replace(" ", ""))
 
 

@@ -103,7 +103,8 @@ class Builder:
         return Computation(self.name, TreeFunction(function, arguments, results.structure))
 
     @blamed
-    def call(self, computation: Computation, arguments: Sequence[Any]) -> Any:
+    def call(self, computation: Computation, arguments: Sequence[Any] | Tensor) -> Any:
+        arguments = [arguments] if isinstance(arguments, Tensor) else arguments
         require(isinstance(arguments, list | tuple), "the arguments must be a list, with an entry for each parameter")
         values, layout = self._flatten(tuple(arguments))
         callee = _function_of(computation, "the callee", layout)
@@ -226,7 +227,7 @@ class Builder:
             return function(shape, *operands)
 
     def _own(self, value: Any) -> Tensor:
-        return Tensor.of(self._stage.adopt(as_tensor(value)._cell))
+        return Tensor._of(self._stage.adopt(as_tensor(value)._cell))
 
     def _starts(self, starts: Any) -> Tensor:
         return as_tensor(starts, dtypes.int32 if isinstance(starts, list | tuple) and not starts else None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ def save(path: files.PathLike, parameters: Any) -> None:
     """Writes the leaves of an aggregate. The file is replaced only once the new one is complete."""
     import safetensors.numpy
 
+    _require_path(path)
     leaves, structure = aggregates.flatten(parameters)
     require(leaves, f"there is nothing to save: this {type(parameters).__name__} holds no tensor and no parameter")
     names = list(map(str, structure.paths()))
@@ -48,6 +50,7 @@ def save(path: files.PathLike, parameters: Any) -> None:
 @blamed
 def restore(path: files.PathLike, like: Any = None) -> Any:
     """A new aggregate of the form of `like`, with the file's values. Without `like`, a dict from key path to tensor."""
+    _require_path(path)
     stored = _read(path)
     if like is None:
         return stored
@@ -92,3 +95,7 @@ def _in_form_of(leaf: Any, found: Tensor) -> Any:
     if isinstance(leaf, np.ndarray | np.generic):
         return found.numpy().copy() if isinstance(leaf, np.ndarray) else found.numpy()[()]
     return found.item() if type(leaf) in _NUMBERS else found
+
+
+def _require_path(path: Any) -> None:
+    require(isinstance(path, str | os.PathLike), f"the first argument is the file's path, found {type(path).__name__}")

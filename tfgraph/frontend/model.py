@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,11 +12,12 @@ import numpy as np
 from jaxlib.mlir import ir
 
 from tfgraph.dialect import TensorType, literals, shapes, storage, structure
-from tfgraph.dialect.op import terminator
+from tfgraph.dialect.locations import blame
+from tfgraph.dialect.op import definition_of, name_of, terminator, walk
 from tfgraph.dialect.program import INITIALIZER, Program, names_of
 from tfgraph.dialect.types import type_of
 from tfgraph.dialect.verifier import verify
-from tfgraph.errors import Error, require
+from tfgraph.errors import Error, UnsupportedError, require
 from tfgraph.files import PathLike
 from tfgraph.frontend import interchange, staging
 from tfgraph.frontend.shardings import device_for_model
@@ -25,6 +27,8 @@ from tfgraph.frontend.tensor import Tensor, from_runtime, to_runtime
 from tfgraph.inspection.page import notebook_cell
 from tfgraph.lowering.stablehlo import lower_in_place
 from tfgraph.passes import pipelines
+from tfgraph.passes.join_partition import join_partition
+from tfgraph.passes.partition import join
 from tfgraph.passes.specialize import constant_arguments, specialize
 from tfgraph.runtime import Session
 from tfgraph.runtime.devices import detached
@@ -130,7 +134,9 @@ class Model:
 def _convert(name: str, value: Any, type: TensorType) -> Any:
     if value.__class__ is np.ndarray and value.dtype is type.dtype.numpy and not type.dtype.on_host:
         pass
-    elif isinstance(value, Tensor) and value.dtype == type.dtype.numpy:
+    elif isinstance(value, Tensor):
+        if value.dtype != type.dtype.numpy:
+            raise Error(f"input '{name}' must be {type.dtype}, found a tensor of {value._cell.type.dtype}; use astype")
         value = to_runtime(value)
     elif not interchange.is_placed(value, type.dtype):
         try:
@@ -160,6 +166,7 @@ def load(
     log_dir: the only folder under which the model may write summaries.
     shardings: with a mesh, `PartitionSpec`s by the name of an input or a weight, or by a pattern such as "*/kernel".
     """
+    require(isinstance(log_dir, str | os.PathLike | None), f"log_dir must be a path, found {log_dir!r}")
     program, name = open_program(path, signature, tags, inputs, outputs)
     return Model(program, name, device, log_dir, shardings)
 
@@ -174,13 +181,18 @@ def open_program(
     """A model file as a program, with the name of its entry point, which is its only public function."""
     from tfgraph.importer import import_model  # Protobuf is slow to import, and the Python API does without it.
 
+    require(isinstance(signature, str | None), f"the signature must be a name, found {signature!r}")
     program = import_model(path, signature, tags, inputs, outputs)
     if storage.was_parsed(program):
         verify(program)
+        join(program)
+        _refuse_unloadable(program)
+        join_partition(program)
     else:
         signature = "main"
     functions = program.functions()
     public = [name for name, op in functions.items() if structure.is_public(op) and INITIALIZER not in op.attributes]
+    public = public or [name for name, op in functions.items() if INITIALIZER not in op.attributes]
     name = signature or (public[0] if len(public) == 1 and "main" not in functions else "main")
     program.function(name)
     with program.editing():
@@ -190,3 +202,16 @@ def open_program(
             elif "sym_visibility" in function.attributes:
                 del function.attributes["sym_visibility"]
     return program, name
+
+
+def _refuse_unloadable(program: Program) -> None:
+    """Some modules verify, so that `tfgraph-opt` can read what tfgraph prints, and yet cannot run."""
+    with program.editing():
+        for function in program.functions().values():
+            if len(set(results := names_of(function)[1])) < len(results):
+                raise blame(Error(f"two results have the same name: {', '.join(results)}"), function)
+        for op in walk(program.module.body):
+            if name_of(op).startswith(("stablehlo.", "chlo.")):
+                raise blame(UnsupportedError("a model holds tfg ops only; load it as it was before lowering"), op)
+            if (definition := definition_of(op)) and definition.name == "PyCall":
+                raise blame(Error("a loaded file cannot call Python; use an op from tfgraph.register_op"), op)

@@ -163,3 +163,7 @@ def _sliding(name: str, operands: list[Any], padding: Padding, data_format: str,
         ]
     mode = padding.upper() if isinstance(padding, str) else "EXPLICIT"
     return apply(name, *operands, padding=mode, data_format=data_format, **attrs)
+
+
+def __dir__() -> list[str]:
+    return __all__

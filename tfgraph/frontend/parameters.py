@@ -28,6 +28,7 @@ def key_paths(aggregate: Any) -> list[KeyPath]:
 @blamed
 def update(parameters: Any, gradients: Any, function: Callable[[Any, Any], Any]) -> Any:
     """Replaces each leaf by `function(leaf, gradient)`, in place wherever that is possible, and returns the root."""
+    require(callable(function), f"expected a function of a parameter and its gradient, found {type(function).__name__}")
     paths = key_paths(parameters)
     pairs = [(path.get(parameters), other) for path, other in zip(paths, _counterparts(paths, gradients, "gradients"))]
     return _assign(parameters, paths, [function(*pair) for pair in pairs])
@@ -77,4 +78,13 @@ def _is_parameterized(value: Any) -> bool:
 @functools.cache
 def _parameters_class(owner: str, names: tuple[str, ...]) -> type:
     fields = [(name, Any, parameter()) for name in names]
-    return dataclasses.make_dataclass(f"{owner}Parameters", fields, bases=(Parameterized,))
+
+    def reduce(self: Any) -> tuple[Any, ...]:  # Pickle could not find the class by its name.
+        return _rebuild, (owner, names, [getattr(self, name) for name in names])
+
+    namespace = {"__reduce__": reduce}
+    return dataclasses.make_dataclass(f"{owner}Parameters", fields, bases=(Parameterized,), namespace=namespace)
+
+
+def _rebuild(owner: str, names: tuple[str, ...], values: list[Any]) -> Any:
+    return _parameters_class(owner, names)(*values)

@@ -99,3 +99,7 @@ def permutation(x: Any) -> Tensor:
     """The rows of a tensor in random order or, for a number, the integers below it."""
     x = as_tensor(x)
     return _draw("RandomShuffle", apply("Range", 0, x, 1) if x.shape == () else x)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -104,7 +104,7 @@ class Region:
         self.stage._entered.pop()
 
     def argument(self, type: TensorType) -> Tensor:
-        return Tensor.of(self.add_argument(type))
+        return Tensor._of(self.add_argument(type))
 
     def add_argument(self, type: TensorType) -> Staged:
         with self.stage.program.editing():
@@ -162,7 +162,7 @@ class Stage:
     def wrap(self, value: ir.Value) -> Tensor:
         """The tensor for a value of the region that is entered."""
         with self.program.editing():
-            return Tensor.of(Staged(self._entered[-1], value, operand_of(value)))
+            return Tensor._of(Staged(self._entered[-1], value, operand_of(value)))
 
     def adopt(self, cell: Cell) -> Staged:
         """The cell as a value of the region that is entered."""
@@ -187,7 +187,7 @@ class Stage:
         if cell.region or self.lifts or cell.type.dtype.kind == "handle":
             self._outside[cell] = self.entry.add_argument(cell.type)
             tensor = cell.owner() if cell.owner else None
-            self.captured.append(Tensor.of(cell) if tensor is None else tensor)
+            self.captured.append(Tensor._of(cell) if tensor is None else tensor)
         elif cell.pending is None:
             self._outside[cell] = self._constant(np.asarray(cell.value), cell.type.dtype)
         else:

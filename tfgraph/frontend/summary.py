@@ -59,3 +59,7 @@ class Writer:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def __dir__() -> list[str]:
+    return __all__

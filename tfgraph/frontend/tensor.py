@@ -25,6 +25,8 @@ def _operators(rule: str | Callable[[Any, Any], Tensor], on_bools: str = "") -> 
 
     def make(reflected: bool) -> Operator:
         def method(self: Tensor, other: Any) -> Tensor:
+            if other is None and rule not in ("Equal", "NotEqual"):
+                raise sites.blame(also(TypeError)(f"cannot combine {show(self._cell.type)} with None"))
             if not isinstance(other, Tensor) and (other is None or getattr(other, "__array_ufunc__", 0) is None):
                 return NotImplemented
             operands = (other, self) if reflected else (self, other)
@@ -58,7 +60,7 @@ class Tensor:
         return tensor(value, dtype)
 
     @staticmethod
-    def of(cell: Cell) -> Tensor:
+    def _of(cell: Cell) -> Tensor:
         made = _new(Tensor)
         made._cell = cell
         cell.owner = weakref.ref(made)
@@ -99,6 +101,8 @@ class Tensor:
         return np.array(self.numpy(), dtype, copy=copy)
 
     def __dlpack__(self, **options: Any) -> Any:
+        if self._cell.type.dtype.on_host:
+            raise sites.blame(also(BufferError)(f"DLPack cannot carry {show(self._cell.type)}"))
         return interchange.export_dlpack(self.numpy(), **options)
 
     def __dlpack_device__(self) -> tuple[int, int]:

@@ -57,7 +57,7 @@ def trace(function: Callable[..., Any], *examples: Any) -> Trace:
     stand_ins = arguments.structure.rebuild(map(stage.argument, arguments.types))
     try:
         with stage.active():
-            leaves, results = aggregates.flatten(function(*stand_ins))
+            leaves, results = aggregates.flatten(blamed(function)(*stand_ins))
             return Trace(TreeFunction(stage.finish(list(map(as_tensor, leaves))), arguments, results))
     finally:
         stage.close()

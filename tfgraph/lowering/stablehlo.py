@@ -35,6 +35,8 @@ from tfgraph.lowering.hlo import Value
 from tfgraph.lowering.hlo.faults import Check, current_scope, new_scope
 from tfgraph.lowering.registry import JAX, PLAIN, TUNED
 
+_GIVE_SHAPES = "write its sizes, or give them to `tfgraph export` with --shape"
+
 
 @dataclass
 class Lowered:
@@ -66,7 +68,7 @@ def lower(
         weights = {} if embed is not None else reads
         types = [*map(type_of, body.arguments), *weights.values()]
         if unknown := [type for type in types if not type.is_static]:
-            raise blame(Error(f"XLA needs static shapes, but an argument is {unknown[0]}"), function)
+            raise blame(Error(f"XLA needs static shapes, but an argument is {unknown[0]}; {_GIVE_SHAPES}"), function)
 
         def build(arguments: list[ir.Value]) -> list[ir.Value]:
             values = list(map(Value, arguments))

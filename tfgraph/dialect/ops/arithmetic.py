@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tfgraph.dialect import Array, Operand, Shape, Symbol, TensorType, declare, evaluates, shapes, simplifies
-from tfgraph.errors import UnsupportedError, require
+from tfgraph.errors import UnsupportedError, also, require
 
 
 @declare("Add", "AddV2", "Sub", "Mul", "Neg", "Square", "SquaredDifference", "Maximum", "Minimum", kind="elementwise")
@@ -132,8 +132,8 @@ NEGATIVE_POWER = "integers to negative integer powers are not allowed"
 
 
 def _is_integer_division(x: Array, y: Array) -> bool:
-    if integer := y.dtype.kind in "iu":
-        require(y.all() or not x.size, DIVISION_BY_ZERO)
+    if (integer := y.dtype.kind in "iu") and x.size and not y.all():
+        raise also(ZeroDivisionError)(DIVISION_BY_ZERO)
     return integer
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from tfgraph.dialect import Array
 from tfgraph.dialect.ops.arithmetic import DIVISION_BY_ZERO, NEGATIVE_POWER, towards_floor
+from tfgraph.errors import also
 from tfgraph.lowering import Value, hlo, lowers
 
 lowers("Maximum", on="cpu")(lambda x, y, /: hlo.maximum(x, y))
@@ -13,7 +14,7 @@ lowers("Minimum", on="cpu")(lambda x, y, /: hlo.minimum(x, y))
 def _divisor(x: Value, y: Value) -> Value:
     """A constant divisor is checked now, which spares the call its error flag."""
     if y.dtype.is_integer and x.size and ((known := hlo.known(y)) is None or not known.all()):
-        hlo.check(y != 0, DIVISION_BY_ZERO)
+        hlo.check(y != 0, DIVISION_BY_ZERO, raises=also(ZeroDivisionError))
     return y
 
 
