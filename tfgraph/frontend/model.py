@@ -27,7 +27,6 @@ from tfgraph.frontend.tensor import Tensor, from_runtime, to_runtime
 from tfgraph.inspection.page import notebook_cell
 from tfgraph.lowering.stablehlo import lower_in_place
 from tfgraph.passes import pipelines
-from tfgraph.passes.join_partition import join_partition
 from tfgraph.passes.partition import join
 from tfgraph.passes.specialize import constant_arguments, specialize
 from tfgraph.runtime import Session
@@ -187,7 +186,6 @@ def open_program(
         verify(program)
         join(program)
         _refuse_unloadable(program)
-        join_partition(program)
     else:
         signature = "main"
     functions = program.functions()
