@@ -4,6 +4,8 @@
 tensors a call feeds and fetches.
 """
 
+import contextlib
+
 from tfgraph.dialect import storage
 from tfgraph.dialect.program import Program
 from tfgraph.errors import require
@@ -31,10 +33,11 @@ def import_model(
         require(tags is None and inputs is None and outputs is None, "tags, inputs and outputs do not apply to MLIR")
         return storage.parse(model.source, str(model.path))
     meta_graph = choose_meta_graph(model, tags)
-    graph = Graph(Library(meta_graph), meta_graph.graph_def.node)
-    assets = asset_names(model, meta_graph, graph)
-    entry = choose_entry(graph, meta_graph, signature, inputs, outputs, assets)
-    return Translation(graph, State(model, Resources(graph, meta_graph, model.kind)), assets).run(entry)
+    with contextlib.closing(Library(meta_graph)) as library:
+        graph = Graph(library, meta_graph.graph_def.node)
+        assets = asset_names(model, meta_graph, graph)
+        entry = choose_entry(graph, meta_graph, signature, inputs, outputs, assets)
+        return Translation(graph, State(model, Resources(graph, meta_graph, model.kind)), assets).run(entry)
 
 
 def entry_of(

@@ -59,6 +59,10 @@ class Library:
             self._bodies[key] = Graph(self, function.node_def, function, bound)
         return self._bodies[key]
 
+    def close(self) -> None:
+        """Bodies refer back to the library, and that cycle would keep the whole file until the next collection."""
+        self._bodies.clear()
+
     def count(self, nodes: int) -> None:
         self._node_count += nodes
         limits.check("max_nodes", self._node_count, "the number of nodes")
