@@ -55,7 +55,7 @@ class UnsupportedError(Error):
 
 def also(builtin: type[Exception], base: type[Error] = Error) -> type[Error]:
     """The subclass of `Error` that is also `builtin`, for faults at which Python itself would raise."""
-    return _subclass(builtin, base)
+    return _subclass(builtin, base)  # type: ignore[arg-type]  # (Classes are hashable.)
 
 
 @functools.cache
