@@ -3,6 +3,8 @@
 It expects a function whose arguments have static shapes, so any shape that is still unknown depends on data.
 """
 
+from collections.abc import Iterator
+
 from jaxlib.mlir import ir
 
 from tfgraph.dialect import attributes, dtypes
@@ -19,12 +21,14 @@ from tfgraph.dialect.op import (
     node_of,
     required_constants,
     runs_on_host,
+    walk,
 )
 from tfgraph.dialect.program import Program
 from tfgraph.dialect.structure import body_of
 from tfgraph.dialect.types import type_of
 from tfgraph.errors import UnsupportedError
 from tfgraph.passes.driver import each_function
+from tfgraph.passes.transfers import flows_through
 
 SMALL = 4096  # Up to this many elements, NumPy is done before a launch has begun.
 AS_WRITTEN = "tfg.as_written"  # Marks a function whose tensor ops stay on the device, as its author is told they do.
@@ -84,7 +88,7 @@ class _Placement:
         raise blame(UnsupportedError("the shape of the result cannot be found before the op runs"), op)
 
     def steers(self, value: ir.Value) -> bool:
-        """Whether a value of control flow that the host drives is best kept there: a counter, a flag, a ragged shape."""
+        """Whether the host keeps a value of the control flow that it drives: a counter, a flag or a ragged shape."""
         type = type_of(value)
         return not type.is_static or (type.shape == () and (type.dtype.is_integer or type.dtype is dtypes.bool_))
 
@@ -96,6 +100,17 @@ class _AsWritten(_Placement):
         super().__init__()
         self.wanted: set[ir.Value] = set()
         self.find_wanted(body)
+        while found := set(self.from_device(body)) - self.on_device:
+            self.on_device |= found
+
+    def from_device(self, body: ir.Block) -> Iterator[ir.Value]:
+        """What is computed from tensors. A loop may carry it to an op that comes before its source."""
+        for op in walk(body):
+            if name_of(op) in CONTROL:
+                for sources, targets in flows_through(op):
+                    yield from () if self.on_device.isdisjoint(sources) else targets
+            elif not runs_on_host(op) and not is_constant(op) and is_static(op):
+                yield from () if is_bookkeeping(op) and self.on_device.isdisjoint(op.operands) else op.results
 
     def find_wanted(self, block: ir.Block) -> None:
         for op in reversed(list(block.operations)[:-1]):
@@ -118,7 +133,7 @@ class _AsWritten(_Placement):
         return is_near and is_bookkeeping(op) and self.on_device.isdisjoint(used)
 
     def steers(self, value: ir.Value) -> bool:
-        return _is_number(value)
+        return _is_number(value) and value not in self.on_device
 
 
 def _is_number(value: ir.Value) -> bool:

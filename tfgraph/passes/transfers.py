@@ -49,6 +49,17 @@ def _only_returns(use: ir.OpOperand) -> bool:
     return name_of(user) == RETURN
 
 
+def flows_through(op: ir.OpView) -> list[tuple[list[ir.Value], list[ir.Value]]]:
+    """For each result of a loop or a branch: the values that can become it, and all the values that stand for it."""
+    if name_of(op) != WHILE:
+        return [
+            ([terminator(b).operands[index] for b in blocks(op)], [value]) for index, value in enumerate(op.results)
+        ]
+    test, body = blocks(op)
+    columns = zip(op.operands, terminator(body).operands, test.arguments, body.arguments, op.results)
+    return [(list(column[:2]), list(column[2:])) for column in columns]
+
+
 def insert(body: ir.Block) -> None:
     _Transfers().block(body)
 

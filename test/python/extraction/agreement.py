@@ -34,7 +34,7 @@ def assert_same(found, expected):
 
 
 def observe(function, args):
-    """All that can be seen of a call: its result or exception, its output, its arguments afterwards, and the next draw."""
+    """What can be seen of a call: its exception, its result, its output, its arguments afterwards, the next draw."""
     args, result, error = copy.deepcopy(args), None, None
     tg.random.seed(7)
     with contextlib.redirect_stdout(io.StringIO()) as output:

@@ -208,6 +208,26 @@ def test_builtins(x):
     return sum(rest, first), positive, largest, {f"k{i}": p for i, p in enumerate(parts)}, list(map(abs, parts))
 
 
+@agrees(*SIGNS)
+def test_comprehensions_of_a_length_that_depends_on_data(x):
+    positive, first = [v for v in x if v > 0], next((v for v in x if v < -1), None)
+    return positive, first, sum(v * 2 for v in x.tolist()), sorted([x[0].item(), x[2].item()])
+
+
+@agrees(*SIGNS)
+def test_list_from_a_loop_on_data_is_stacked(x):
+    outputs = [x]
+    while abs(x).sum() < 20:
+        outputs.append(x := x * 2)
+    return tg.stack(outputs) + outputs[-1]
+
+
+@agrees(*SIGNS)
+def test_chosen_functions_and_strings(x):
+    function, label = (tg.tanh, "up") if x.sum() > 0 else (lambda v: v * 2, "down")
+    return function(x), label.upper() + "!", {"up": 1, "down": 2}[label]
+
+
 class State(NamedTuple):
     position: tg.Tensor
     steps: int
@@ -273,6 +293,20 @@ def test_with_and_finally_run_after_a_return(x):
         return -x
     finally:
         print("finally")
+
+
+@agrees(*COUNTS)
+def test_raise_is_caught_in_the_same_function(x, n):
+    for i in range(n):
+        try:
+            if x.sum() > 10:
+                raise ValueError("large")
+        except ValueError as error:
+            print(error)
+            x = x * 0.25
+        else:
+            x = x * 2
+    return x
 
 
 class Rejected(Exception):

@@ -84,6 +84,15 @@ def round_trip_through_a_loop(x):
     return x
 
 
+def number_from_a_tensor_in_a_loop(x):
+    x, count = x.to_accelerator(), 0
+    for _ in range(3):
+        print("next")
+        x = x + (count * 2 + 1)
+        count = int(x.sum())
+    return x
+
+
 def pinned_op(x):
     y = x.to_accelerator() * 2
     y = tg.op("Neg", y, **{"tfg.host": True})  # round-trips all to_host to_device
@@ -105,6 +114,7 @@ def host_only(x):
         read_in_a_loop,
         counter_is_printed,
         round_trip_through_a_loop,
+        number_from_a_tensor_in_a_loop,
         pinned_op,
         host_only,
     ],

@@ -175,6 +175,35 @@ def test_seed_is_an_effect(x):
     return before + x * tg.random.uniform([3])
 
 
+@tg.host
+def jittered(x):
+    return x + tg.random.uniform([3]).numpy()
+
+
+@agrees((X,))
+def test_host_function_draws_from_the_same_stream(x):
+    return jittered(x + tg.random.uniform([3])) * tg.random.uniform([3])
+
+
+@tg.host
+def if_positive(x):
+    if x.sum() > 0:
+        return x
+
+
+@agrees((X,), (-X,))
+def test_host_function_that_may_return_nothing(x):
+    found = if_positive(x)
+    return found, x if found is None else found + 1
+
+
+def test_numpy_random_draws_at_each_call():
+    generator = np.random.default_rng(0)
+    draw = tg.function(lambda x: (x + np.random.rand(3), x + generator.normal(size=3)), copies="ignore")
+    for first, second in zip(draw(X), draw(X)):
+        assert first.tolist() != second.tolist()
+
+
 def test_host_function_outside_extraction():
     assert_same(cumulative(X), vector(1, 3, 6))
     assert_same(tg.trace(lambda x: cumulative(x * 2), X)(X), vector(2, 6, 12))

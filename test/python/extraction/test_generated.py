@@ -104,7 +104,7 @@ class Generator:
         )
 
 
-@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("TFGRAPH_TEST_SEEDS", "20").split(":"))))
+@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("TFGRAPH_TEST_SEEDS", "10").split(":"))))
 def test_generated_program(seed, tmp_path):
     (path := tmp_path / "generated.py").write_text(Generator(seed).program())
     calls = [

@@ -129,6 +129,22 @@ def test_writes_to_an_argument(counter, x):
     return counter
 
 
+def test_attributes_of_a_function():
+    @tg.function
+    def counted(x):
+        counted.calls += 1
+        return x * counted.calls
+
+    counted.calls = 0
+    assert_same([counted(X), counted(X), counted.calls], [X, X * 2, 2])
+
+
+def test_objects_and_functions_as_keys():
+    layer = Counter()
+    rates = {layer: 2.0, read_setting: 3.0}
+    agree(lambda x: (x * rates.get(layer, 0) * rates[read_setting], read_setting in [aliased, read_setting]), (X,))
+
+
 def test_class_attributes_and_new_objects():
     make = tg.function(lambda: Counter())
     before = Counter.made
@@ -178,6 +194,7 @@ def test_array_argument_is_a_tensor():
 @agrees((Counter(), X), (Counter(), -X))
 def test_writes_before_a_failed_assertion_arrive(counter, x):
     counter.w = x * 2
+    print(x)
     assert x.sum() > 0
     counter.w = x * 3
 

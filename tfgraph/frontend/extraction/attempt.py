@@ -80,6 +80,7 @@ class Attempt:
         self.mentioned: set[Hashable] = set()  # The names that host functions use,
         self.assigned: set[Hashable] = set()  # those that they assign,
         self.mutated: set[Hashable] = set()  # and the names and `id`s of the containers that they change.
+        self.only_prints = True  # Whether no other Python has effects, so that a failed call can be run again.
         self.written: dict[Hashable, Any] = {}  # What the function last assigned to each volatile location.
 
     @contextlib.contextmanager

@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from tfgraph.frontend.extraction import attempt, control, host, library, origins, sharing
+from tfgraph.frontend.extraction.attempt import DATA
 from tfgraph.frontend.extraction.heap import Closure
 from tfgraph.frontend.extraction.templates import parts_of, run_time_parts
-from tfgraph.frontend.extraction.values import Array, Choice, Deferred, Symbolic, if_constant
+from tfgraph.frontend.extraction.values import Array, Choice, Deferred, Symbolic, if_constant, sources_of
 
 MAX_UNROLLED = 10_000
 
@@ -117,6 +118,10 @@ def _foreign(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
             host.move_to_host(owner)
         elif not is_container_method and function in (list, tuple, sorted, dict, set, zip, enumerate):
             return host.evaluate(function, args, kwargs)
+    if function is sorted and "key" not in kwargs:
+        args = [list(operators.iterate(items)) for items in args]
+        if sources_of(*run_time_parts(args)) >= DATA:
+            return pure(function, args, kwargs)
     if not is_shallow:
         collections.deque(parts_of((args, kwargs)), 0)
     iterables = [operators.iterate(v) if _has_own_iteration(v) else outside.open(v) for v in args]

@@ -65,9 +65,11 @@ def _stage(region: Region, code: Callable[[], Any], before: Snapshot, sources: S
 def _form(change: Change, samples: Sequence[Any], context: forms.Context, sources: Sources) -> forms.Form | None:
     """None for a variable that is lost."""
     now, holder = attempt.current(), change.holder
-    if isinstance(holder, Scope) and not now.outside.mirror_of(holder) and change.key not in now.decisions.kept:
-        if any(sample is ABSENT or sample is LOST for sample in samples):
-            return None
+    may_be_dead = (
+        isinstance(holder, Scope) and not now.outside.mirror_of(holder) and change.key not in now.decisions.kept
+    )
+    if may_be_dead and any(sample is ABSENT or sample is LOST for sample in samples):
+        return None
     form = forms.Form(samples, context)
     if change.key is heap.WHOLE and len(form.alternatives) > 1:
         now.outside.keep_on_host(holder)

@@ -9,14 +9,14 @@ from collections.abc import Mapping
 from jaxlib.mlir import ir
 
 from tfgraph.dialect.locations import place as place_of
-from tfgraph.dialect.op import CONTROL, WHILE, blocks, is_constant, name_of, node_of, runs_on_host, terminator, walk
+from tfgraph.dialect.op import CONTROL, WHILE, blocks, is_constant, name_of, node_of, runs_on_host, walk
 from tfgraph.dialect.program import Program
 from tfgraph.dialect.structure import body_of
 from tfgraph.frontend.staging import MAIN
 from tfgraph.passes import pipelines
 from tfgraph.passes.partition import split
 from tfgraph.passes.place import is_bookkeeping, place
-from tfgraph.passes.transfers import TO_DEVICE, TO_HOST
+from tfgraph.passes.transfers import TO_DEVICE, TO_HOST, flows_through
 
 
 class ImplicitCopyWarning(UserWarning):
@@ -119,12 +119,8 @@ class Partition:
         """For each value on the host, the copies to the host that it is computed from."""
         flows: list[tuple[list[ir.Value], list[ir.Value]]] = []
         for op in self._ops:
-            if name_of(op) == WHILE:
-                test, body = blocks(op)
-                columns = zip(op.operands, terminator(body).operands, test.arguments, body.arguments, op.results)
-                flows += [(list(column[:2]), list(column[2:])) for column in columns]
-            elif name_of(op) in CONTROL:
-                flows += [([terminator(b).operands[i] for b in blocks(op)], [r]) for i, r in enumerate(op.results)]
+            if name_of(op) in CONTROL:
+                flows += flows_through(op)
             elif node_of(op) and name_of(op) not in (TO_HOST, TO_DEVICE):
                 flows.append((list(op.operands), list(op.results)))
         origins = {op.result: [op] for op in self._copies if name_of(op) == TO_HOST}

@@ -16,8 +16,8 @@ from tfgraph.frontend import sites
 from tfgraph.frontend.extraction import attempt, calls, control, failures, host, objects, operators, sharing
 from tfgraph.frontend.extraction.attempt import DATA
 from tfgraph.frontend.extraction.heap import Closure, Scope
-from tfgraph.frontend.extraction.source import Definition, Source
-from tfgraph.frontend.extraction.values import ABSENT, LOST, OBJECT, Choice, Deferred, Symbolic, constant
+from tfgraph.frontend.extraction.source import Definition, Source, as_function, targets_of
+from tfgraph.frontend.extraction.values import ABSENT, LOST, OBJECT, Array, Choice, Deferred, Symbolic, constant
 
 OPERATORS: dict[type, Any] = {
     ast.Add: operator.add,
@@ -130,7 +130,8 @@ class Evaluator:
         if len(operands) == 1:
             return first
         sides = [lambda: self._short_circuit(node, operands[1:], evaluate), lambda: first]
-        return control.branch(operators.truth(first), *(sides if isinstance(node.op, ast.And) else sides[::-1]))
+        then, otherwise = sides if isinstance(node.op, ast.And) else sides[::-1]
+        return control.branch(operators.truth(first), then, otherwise)
 
     def visit_IfExp(self, node: ast.IfExp) -> Any:
         return control.branch(self.test(node.test), lambda: self.visit(node.body), lambda: self.visit(node.orelse))
@@ -145,14 +146,14 @@ class Evaluator:
         return chain(self.visit(node.left), 0)
 
     def items(self, nodes: Sequence[ast.expr]) -> list[Any]:
-        found = []
+        found: list[Any] = []
         for node in nodes:
             found += operators.iterate(self.visit(node.value)) if isinstance(node, ast.Starred) else [self.visit(node)]
         return found
 
     def entries(self, pairs: Sequence[tuple[Any, ast.expr]]) -> dict[Any, Any]:
         """A key of None spreads a dict."""
-        found = {}
+        found: dict[Any, Any] = {}
         for key, node in pairs:
             if key is None:
                 found |= constant(attempt.current().outside.open(self.visit(node)))
@@ -185,34 +186,52 @@ class Evaluator:
     def visit_Dict(self, node: ast.Dict) -> Any:
         return self.made(node, self.entries(list(zip(node.keys, node.values))))
 
-    def _comprehension(self, clauses: list[ast.comprehension]) -> Iterator[Evaluator]:
+    def _comprehension(self, node: Any) -> Iterator[Evaluator]:
         """Yields, for each item, the evaluator that sees it."""
-        names = [n.id for clause in clauses for n in ast.walk(clause.target) if isinstance(n, ast.Name)]
-        inner = Evaluator(self.source, self.bindings | dict.fromkeys(names, Scope()), self.module)
+        clauses = node.generators
+        inner = Evaluator(self.source, self.bindings | dict.fromkeys(targets_of(node), Scope()), self.module)
+
+        def known(value: Any) -> Any:
+            if isinstance(value, Symbolic) and value.sources >= DATA and not isinstance(value, Array):
+                attempt.decide(attempt.current().decisions.hosted, [node])
+            return value
 
         def items(sequence: Any, depth: int) -> Iterator[Evaluator]:
             for item in sequence:
                 inner.assign(clauses[depth].target, item)
-                if not all(constant(inner.test(condition)) for condition in clauses[depth].ifs):
+                if not all(constant(known(inner.test(condition))) for condition in clauses[depth].ifs):
                     continue
                 if depth + 1 == len(clauses):
                     yield inner
                 else:
-                    yield from items(operators.iterate(inner.visit(clauses[depth + 1].iter)), depth + 1)
+                    yield from items(operators.iterate(known(inner.visit(clauses[depth + 1].iter))), depth + 1)
 
-        return items(operators.iterate(self.visit(clauses[0].iter)), 0)
+        return items(operators.iterate(known(self.visit(clauses[0].iter))), 0)
 
-    def visit_GeneratorExp(self, node: Any) -> Iterator[Any]:
-        return (inner.visit(node.elt) for inner in self._comprehension(node.generators))
+    def visit_GeneratorExp(self, node: Any) -> Any:
+        if node in attempt.current().decisions.hosted:  # The number of items depends on data.
+            items = self._as_loop(node)
+            return calls.call(iter, [items], {}) if isinstance(node, ast.GeneratorExp) else items
+        return (inner.visit(node.elt) for inner in self._comprehension(node))
+
+    def _as_loop(self, node: Any) -> Any:
+        function = Closure(self.source.nested(as_function(node)), self.bindings, self.module, {})
+        return calls.call(function, [self.made(node, []), self.visit(node.generators[0].iter)], {})
 
     def visit_ListComp(self, node: ast.ListComp) -> Any:
-        return self.made(node, list(self.visit_GeneratorExp(node)))
+        items = self.visit_GeneratorExp(node)
+        return items if isinstance(items, Symbolic) else self.made(node, list(items))
 
     def visit_SetComp(self, node: ast.SetComp) -> Any:
-        return self.made(node, set(map(constant, self.visit_GeneratorExp(node))))
+        items = self.visit_GeneratorExp(node)
+        return (
+            host.evaluate(set, [items]) if isinstance(items, Symbolic) else self.made(node, set(map(constant, items)))
+        )
 
     def visit_DictComp(self, node: ast.DictComp) -> Any:
-        inners = self._comprehension(node.generators)
+        if node in attempt.current().decisions.hosted:
+            return host.evaluate(dict, [self._as_loop(node)])
+        inners = self._comprehension(node)
         return self.made(node, {constant(inner.visit(node.key)): inner.visit(node.value) for inner in inners})
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> Any:

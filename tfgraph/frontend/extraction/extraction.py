@@ -1,8 +1,10 @@
-"""A function as it has been extracted for one kind of call: its guards, its program, and what to do with the results."""
+"""A function as extracted for one kind of call: its guards, its program, and what to do with the results."""
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import io
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -79,7 +81,7 @@ class Extraction:
         numbers = {found.tensor._cell.ir.arg_number: found for found in inputs.values()}  # type: ignore[attr-defined]
         staged = now.stage.finish([*results, *_switched(now.stage)], device)
         captured = iter(staged.captured)
-        given = [numbers.get(number) or next(captured) for number in range(len(staged.body.arguments))]
+        given: list[Any] = [numbers.get(number) or next(captured) for number in range(len(staged.body.arguments))]
         used = [number for number, argument in enumerate(staged.body.arguments) if is_used(argument)]
         with staged.program.editing():
             for number in sorted(set(range(len(given))) - set(used), reverse=True):
@@ -91,7 +93,8 @@ class Extraction:
         self._inputs = list(map(_source, given))
         self._staged = StagedFunction(staged.program, [], staged.kept, device)
         self._is_empty = len(staged.body.operations) == 1
-        self._is_quiet = not any(n.on_host and n.op.effect is Effect.WRITE and n.op.kind != "storage" for n in nodes)
+        writes = [n for n in nodes if n.on_host and n.op.effect is Effect.WRITE and n.op.kind != "storage"]
+        self._is_repeatable = now.only_prints and all(node.name == "PyCall" for node in writes)
         self._arguments = {n: found.path for n, found in enumerate(given) if _is_tensor_argument(found, now.outside)}
 
     def distribute(self, choose: Callable[[str, dict[int, str]], Any], describe: Callable[[Any], str]) -> None:
@@ -139,14 +142,15 @@ class Extraction:
     def _explained(self, error: Error, slots: list[Any]) -> BaseException:
         """A check leaves no state behind, and carries no values.
 
-        If nothing has been seen of this call yet, the function runs again undecorated, up to the same fault. That makes
-        the writes that come before it, and the exception in full.
+        If the call has done no more than print, the function runs again undecorated and silent, up to the same fault.
+        That makes the writes that come before it, and the exception in full.
         """
         if (kind := self._faults.get(error.message, Error)) in (Error, OverflowError):
             return error
-        if self._is_quiet and (self._writes or "{" in error.message or kind.__module__ != "builtins"):
+        if self._is_repeatable and (self._writes or "{" in error.message or kind.__module__ != "builtins"):
             try:
-                slots[guards.FUNCTION](*slots[guards.ARGS], **slots[guards.KWARGS])
+                with contextlib.redirect_stdout(io.StringIO()):
+                    slots[guards.FUNCTION](*slots[guards.ARGS], **slots[guards.KWARGS])
             except Exception as raised:
                 if isinstance(raised, kind):
                     return failures.presentable(raised, error.place)

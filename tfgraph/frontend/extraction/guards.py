@@ -53,6 +53,11 @@ def equal_to(value: Any) -> Callable[[Any], bool]:
     return lambda found: type(found) is kind and found == value
 
 
+def sized_like(value: Any) -> Callable[[Any], bool]:
+    kind, size = type(value), len(value)
+    return lambda found: type(found) is kind and len(found) == size
+
+
 def the_key(parent: Any, key: Any) -> Any:
     return key
 

@@ -102,9 +102,11 @@ def empty_like(holder: Any) -> Any:
     """Calls no constructor, which may take other arguments or draw fresh weights."""
     if isinstance(holder, collections.defaultdict):
         return collections.defaultdict(holder.default_factory)
-    return (object if origins.is_users_class(type(holder)) and is_instance(holder) else type(holder)).__new__(
-        type(holder)
-    )
+    return type(holder)() if type(holder).__module__ in ("builtins", "collections", "types") else _blank(type(holder))
+
+
+def _blank(kind: Any) -> Any:
+    return (object if origins.is_transparent(kind) else kind).__new__(kind)
 
 
 def fill(holder: Any, parts: dict[Any, Any]) -> None:

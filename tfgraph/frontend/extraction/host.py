@@ -35,8 +35,10 @@ def run(
     args: Sequence[Any],
     results: Sequence[TensorType],
     is_real: Callable[[Any], bool] = _never,
+    is_harmless: bool = False,
 ) -> list[Tensor]:
     """Emits a call of `function`, which takes the run-time values of `args` and returns tensors."""
+    attempt.current().only_prints &= is_harmless
     template = Template(tuple(args), is_real)
     operands, template.leaves = template.leaves, []
     types = [type_of_tensor(operand).dtype for operand in operands]
@@ -161,7 +163,9 @@ def guarded(name: str, function: Any, args: Sequence[Any], kwargs: dict[str, Any
 
 def show_values(*args: Any, **kwargs: Any) -> None:
     """`print`."""
-    run("print", lambda args, kwargs: print(*args, **kwargs) or [], (args, kwargs), [])  # type: ignore[func-returns-value]
+    run(
+        "print", lambda args, kwargs: print(*args, **kwargs) or [], (args, kwargs), [], is_harmless="file" not in kwargs
+    )  # type: ignore[func-returns-value]
 
 
 def to_number(value: Any, kind: type, function: Callable[[Any], Any]) -> Any:

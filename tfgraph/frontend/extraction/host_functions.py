@@ -7,13 +7,13 @@ import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tfgraph.dialect import TensorType
+from tfgraph.dialect import TensorType, dtypes
 from tfgraph.errors import Error, require
 from tfgraph.frontend import aggregates, dispatch, host_calls, sites, staging
 from tfgraph.frontend.extraction import attempt, heap, sharing
 from tfgraph.frontend.extraction import host as on_host
 from tfgraph.frontend.extraction.attempt import DATA
-from tfgraph.frontend.extraction.values import OBJECT
+from tfgraph.frontend.extraction.values import OBJECT, Choice, Scalar
 from tfgraph.frontend.spec import TensorSpec, type_of_spec
 from tfgraph.frontend.tensor import Tensor, type_of_tensor
 
@@ -98,19 +98,24 @@ class Host:
         if isinstance(self._function, heap.Closure) and self._function.slot is None:
             attempt.refuse(f"define the host function '{self._name}' outside the decorated function")
         outside, given = attempt.current().outside, (*args, *kwargs.values())
-        function = outside.slots[self._function.slot] if isinstance(self._function, heap.Closure) else self._function
+        slot = self._function.slot if isinstance(self._function, heap.Closure) else None
+        function = self._function if slot is None else outside.slots[slot]
         real = self if function is self._function else Host(function, self._returns)
         on_host.refuse_handlers(self._name)
         on_host.lend(sharing.note(function, args, kwargs), whole_objects=False)
         results, layout = real._results(given)
         copies = on_host.copied(given)
+        is_optional = layout is not None and real._returns is _INFERRED and sharing.may_return_none(function)
 
-        def call(args: Any, kwargs: Any) -> list[Tensor]:
+        def call(args: Any, kwargs: Any, streams: Any) -> list[Tensor]:
             returned = on_host.guarded(real._name, real._run, args, kwargs, copies)
-            return [on_host.Box.tensor(returned)] if layout is None else real._conform(returned, results, layout)
+            found = [on_host.Box.tensor(returned)] if layout is None else real._conform(returned, results, layout)
+            return found + [dispatch.as_tensor(int(returned is None), dtypes.int64)] * is_optional
 
-        wanted = [OBJECT] if layout is None else results
-        tensors = on_host.run(self._name, call, (tuple(args), kwargs), wanted, heap.is_instance)
+        wanted = [OBJECT] if layout is None else results + [TensorType(dtypes.int64, ())] * is_optional
+        tensors = on_host.run(self._name, call, (tuple(args), kwargs, sharing.streams()), wanted, heap.is_instance)
+        if is_optional:
+            return Choice(Scalar(tensors[1], DATA), {0: tensors[0], 1: None})
         return on_host.unboxed(tensors[0], DATA, is_live=True) if layout is None else layout.rebuild(tensors)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tfgraph.frontend import dispatch
-from tfgraph.frontend.extraction import attempt, control, failures, heap, scalars
+from tfgraph.frontend.extraction import attempt, control, failures, heap, host, scalars
 from tfgraph.frontend.extraction.attempt import DATA, Refusal
 from tfgraph.frontend.extraction.templates import parts_of, run_time_parts
 from tfgraph.frontend.extraction.values import Array, Choice, Deferred, Range, Scalar, if_constant, loops_in, sources_of
@@ -28,6 +28,8 @@ def call(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     try:
         result = function(*map(scalars.settled, args), **kwargs)
     except Refusal:
+        if any(isinstance(part, Deferred) for part in parts) and not any(map(_is_code, parts_of(given))):
+            return host.evaluate(function, args, kwargs)  # It may be given a whole list that the host has built.
         raise
     except Exception:
         _make_constant(numbers)
@@ -37,6 +39,10 @@ def call(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         if arrays := [part for part in parts if isinstance(part, Array) and part.dtype.kind in "iu"]:
             return call(function, *substituted(given, arrays[0], if_constant(arrays[0])))
     return result
+
+
+def _is_code(value: Any) -> bool:
+    return isinstance(value, heap.Closure)
 
 
 def _make_constant(numbers: list[Any]) -> None:

@@ -6,6 +6,7 @@ import dataclasses
 import enum
 import functools
 import inspect
+import operator
 import types
 from collections.abc import Sequence
 from typing import Any
@@ -91,6 +92,8 @@ def load(value: Any, name: str) -> Any:
     if isinstance(value, type) and origins.is_users_class(value) and not hasattr(kind, name):
         found = member(value.__mro__, name)
         return getattr(value, name) if found is ABSENT else _bind(found, ABSENT, value)
+    if (namespace := _of_function(value)) is not None and (found := sharing.load(namespace, name)) is not ABSENT:
+        return found
     if isinstance(value, heap.Closure) and value.slot is not None:
         return outside.read(getattr, value.slot, name)
     if name == "__dict__":
@@ -98,6 +101,16 @@ def load(value: Any, name: str) -> Any:
     elif heap.is_instance(value) or origins.is_users_class(kind):
         return _of_instance(value, name)
     return getattr(value, name)
+
+
+def _of_function(value: Any) -> heap.Scope | None:
+    """The attributes of a function from outside, decorated or not."""
+    outside = attempt.current().outside
+    if isinstance(value, heap.Closure) and value.slot is not None:
+        real = outside.slots[value.slot]
+        outside.require(value.slot, functools.partial(operator.is_, real))
+        return outside.namespace(vars(real))
+    return outside.namespace(vars(value)) if hasattr(type(value), "stage_call") else None
 
 
 def _of_instance(value: Any, name: str) -> Any:
@@ -150,8 +163,8 @@ def store(target: Any, name: str, value: Any, intercepts: bool = True) -> None:
         host.effect(setattr if given else delattr, [target, name, *given], {}, may_write=False)
     elif isinstance(target, types.ModuleType | type):
         sharing.store(outside.namespace(target if isinstance(target, type) else vars(target)), name, value)
-    elif isinstance(target, heap.Closure) and target.slot is not None:
-        attempt.refuse("a function's attributes cannot be assigned here; keep the value in a global or in an object")
+    elif (namespace := _of_function(target)) is not None:
+        sharing.store(namespace, name, value)
     elif not heap.is_instance(target):
         if origins.is_fixed(target) and not isinstance(target, Tensor):
             host.effect(setattr, [target, name, value], {}, may_write=False)

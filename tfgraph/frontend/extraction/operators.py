@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tfgraph.dialect import dtypes
-from tfgraph.frontend.extraction import attempt, calls, control, failures, heap, host, library, objects, scalars
+from tfgraph.frontend.extraction import attempt, calls, control, failures, guards, heap, host, library, objects, scalars
 from tfgraph.frontend.extraction.attempt import DATA
 from tfgraph.frontend.extraction.templates import run_time_parts
 from tfgraph.frontend.extraction.values import (
@@ -49,11 +49,12 @@ def binary(function: Any, a: Any, b: Any) -> Any:
     if name == "ne" and objects.special(a, "__eq__"):
         return unary(operator.not_, binary(operator.eq, a, b))
     if isinstance(a, Tensor) or (isinstance(b, Tensor) and not isinstance(a, str)):
-        is_swapped = isinstance(a, Symbolic) and name in _MIRRORED
-        return library.call(*((getattr(operator, _MIRRORED[name]), (b, a)) if is_swapped else (function, (a, b))), {})
-    if name not in _MIRRORED and any(isinstance(side, list | tuple | dict | set) for side in (a, b)):
-        if not any(isinstance(side, str | Deferred | Array | np.ndarray) for side in (a, b)):
-            return function(*[constant(attempt.current().outside.open(side)) for side in (a, b)])
+        if isinstance(a, Symbolic) and name in _MIRRORED:
+            function, a, b = getattr(operator, _MIRRORED[name]), b, a
+        return library.call(function, (a, b), {})
+    is_joining = name not in _MIRRORED and any(isinstance(side, list | tuple | dict | set) for side in (a, b))
+    if is_joining and not any(isinstance(side, str | Deferred | Array | np.ndarray) for side in (a, b)):
+        return function(*[constant(attempt.current().outside.open(side)) for side in (a, b)])
     return calls.pure(function, [a, b], {})
 
 
@@ -129,15 +130,14 @@ def identical(a: Any, b: Any) -> Any:
                 return control.distribute(one, functools.partial(identical, other))
             return one.holds(lambda option, other=other: option is other)  # type: ignore[misc]
         if isinstance(one, Deferred) and one is not other:
+            if other is None and one.function is host.Box.open and outside.input_of(one.args[0]):
+                return False
             return truth(Deferred(operator.is_, (one, other), one.sources))
         if isinstance(one, Scalar) and one.kind is bool and isinstance(other, bool):
             return scalars.binary(operator.eq, one, other)
-    slots = [
-        getattr(outside.input_of(v) or v, "slot", None) if isinstance(v, Tensor | heap.Closure) else None
-        for v in (a, b)
-    ]
-    if None not in slots:
-        return outside.derive(lambda found: found[slots[0]] is found[slots[1]], "is")
+    if (first := outside.input_of(a)) and (second := outside.input_of(b)):
+        slots = first.slot, second.slot
+        return outside.derive(lambda found: guards.are_same(found, slots), "is")
     return a is b
 
 

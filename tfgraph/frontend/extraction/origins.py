@@ -12,6 +12,7 @@ import functools
 import sys
 import sysconfig
 import types
+from collections.abc import Callable
 from pathlib import PurePath
 from typing import Any
 
@@ -28,7 +29,12 @@ _PURE_MODULES |= {"copy", "types", "typing", "string", "fractions", "statistics"
 _EFFECTS = {"print", "open", "input", "breakpoint", "exec", "eval", "globals", "locals", "id", "exit", "quit", "deque"}
 _EFFECTS |= {"save", "savez", "savez_compressed", "savetxt", "load", "loadtxt", "genfromtxt", "fromfile", "tofile"}
 _EFFECTS |= {"memmap", "seterr", "errstate", "set_printoptions", "printoptions", "dump", "redirect_stdout"}
+_WRITTEN_IN_C = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE.
 _OWN_EFFECTS = {"save", "restore", "load", "register_op", "profile"}
+
+
+def _remembered(test: Callable[[type], bool]) -> Callable[[type], bool]:
+    return functools.lru_cache(maxsize=1024)(test)
 
 
 def is_plain(value: Any) -> bool:
@@ -57,6 +63,8 @@ def is_pure(value: Any) -> bool:
     module, name = module_of(value), getattr(value, "__name__", "")
     if is_own(value):
         return name not in _OWN_EFFECTS
+    if module in ("posixpath", "ntpath", "genericpath"):
+        return name in ("join", "basename", "dirname", "splitext")
     if module.startswith(("numpy.random", "numpy.testing")) or name in _EFFECTS:
         return False
     return module.lstrip("_").partition(".")[0] in _PURE_MODULES and type(value).__name__ != "_lru_cache_wrapper"
@@ -101,18 +109,20 @@ def is_users_module(module: Any) -> bool:
     )
 
 
-@functools.lru_cache(maxsize=1024)
+@_remembered
 def is_users_class(kind: type) -> bool:
     module = sys.modules.get(kind.__module__)
-    return module is None or is_users_module(module)
+    return not kind.__flags__ & _WRITTEN_IN_C and (module is None or is_users_module(module))
 
 
-@functools.lru_cache(maxsize=1024)
+@_remembered
 def is_transparent(kind: type) -> bool:
     """Whether all the state of the class's instances is in their attributes."""
     if kind in (types.SimpleNamespace, argparse.Namespace):
         return True
     if not (is_users_class(kind) or (hasattr(kind, "__dataclass_fields__") and not is_own(kind))):
+        return False
+    if kind.__new__ is not object.__new__ and not is_users_function(kind.__new__):
         return False
     harmless = ("abc", "typing", "tfgraph")
     bases = kind.__mro__[1:-1]

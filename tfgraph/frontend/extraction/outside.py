@@ -126,7 +126,7 @@ class Outside:
             self.require(slot, guards.equal_to(value))
             return value
         if isinstance(value, tuple) and not hasattr(value, "__dict__"):
-            self.require(slot, lambda found, size=len(value): type(found) is kind and len(found) == size)  # type: ignore[misc]
+            self.require(slot, guards.sized_like(value))
             return tuple.__new__(kind, [self.read(operator.getitem, slot, index) for index in range(len(value))])
         if kind in (types.MethodType, functools.partial, slice):
             return self._composite(slot, kind)
@@ -143,7 +143,7 @@ class Outside:
     def input_of(self, tensor: Any) -> Input | None:
         return next((found for found in self.inputs if found.tensor is tensor), None)
 
-    def _number(self, slot: int, kind: type) -> Scalar:
+    def _number(self, slot: int, kind: Any) -> Scalar:
         value, path, dtype, bound = self.slots[slot], self.paths[slot], DTYPES[kind], _NARROW[kind]
         if bound <= abs(value) < np.inf:
             self.wide.add(path)
@@ -171,7 +171,7 @@ class Outside:
         return array
 
     def keep_arrays(self) -> None:
-        """Arrays among the arguments are taken for tensors. Starts again without that, which may have caused a fault."""
+        """Starts again without taking the arrays among the arguments for tensors, which may have caused a fault."""
         if self._has_converted:
             attempt.decide(self.decisions.exact, ["arrays"])
 
@@ -207,7 +207,7 @@ class Outside:
         value = self.slots[slot]
         kind = type(value)
         if origins.is_users_function(value):
-            return self._function(slot)
+            return self._once(slot, lambda: self._function(slot))
         self.require(slot, lambda found: type(found) is kind)
         if self.paths[slot] in self.decisions.hosted or not (kind in CONTAINERS or origins.is_transparent(kind)):
             return self._once(slot, lambda: host.unboxed(self.box(slot), DATA, is_live=True))
@@ -274,13 +274,14 @@ class Outside:
             return holder
         slot, real = mirror.slot, self.slots[mirror.slot]
         if isinstance(holder, list):
-            self.require(slot, lambda found, size=len(real): len(found) == size)  # type: ignore[misc]
+            self.require(slot, guards.sized_like(real))
             self._reveal(holder, WHOLE, tuple([self.read(operator.getitem, slot, i) for i in range(len(real))]))
         elif isinstance(holder, dict | set):
             keys = tuple(real)
             self.require(slot, lambda found: tuple(found) == keys)
-            items = (part for key in keys for part in (key, self.read(operator.getitem, slot, key)))
-            self._reveal(holder, WHOLE, tuple(items) if isinstance(holder, dict) else keys)
+            held = list(map(self._key, keys))
+            items = (part for own, key in zip(held, keys) for part in (own, self.read(operator.getitem, slot, key)))
+            self._reveal(holder, WHOLE, tuple(items if isinstance(holder, dict) else held))
         else:
             names = tuple(heap.attributes(real))
             self.require(slot, lambda found: tuple(heap.attributes(found)) == names)
@@ -291,6 +292,13 @@ class Outside:
                 found.update({name: found.pop(name) for name in (*names, *found) if name in found})
         mirror.known.add(WHOLE)
         return holder
+
+    def _key(self, key: Any) -> Any:
+        if isinstance(key, Tensor):
+            attempt.refuse("a dict or a set with tensors as keys cannot be extracted; use names or key paths")
+        if isinstance(key, tuple):
+            return tuple.__new__(type(key), map(self._key, key))
+        return key if origins.is_plain(key) or isinstance(key, np.generic) else self.open(self.root(key))
 
     def keep_on_host(self, value: Any) -> None:
         """Starts again with a container or an array from outside as an object that only the host touches."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import functools
 import math
 import operator
@@ -11,6 +12,7 @@ from typing import Any
 
 from tfgraph.frontend.extraction import attempt, calls, control, heap, host, objects, operators, scalars
 from tfgraph.frontend.extraction.attempt import DATA
+from tfgraph.frontend.extraction.expressions import OPERATORS
 from tfgraph.frontend.extraction.operators import binary, iterate, truth
 from tfgraph.frontend.extraction.values import (
     ABSENT,
@@ -45,8 +47,9 @@ def _overloads(*functions: Any, takes_function: bool = False) -> Callable[[Any],
     return register
 
 
-_BINARY = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and_", "or_", "xor", "lshift", "rshift", "lt", "le", "gt", "ge", "eq", "ne"]
-_overloads(*[getattr(operator, name) for name in _BINARY], takes_function=True)(binary)
+_overloads(
+    *[function for kind, function in OPERATORS.items() if not issubclass(kind, ast.unaryop)], takes_function=True
+)(binary)
 _overloads(operator.neg, operator.pos, operator.invert, operator.not_, abs, takes_function=True)(operators.unary)
 _overloads(operator.getitem)(operators.get_item)
 _overloads(operator.setitem)(operators.set_item)
@@ -176,7 +179,7 @@ def _quantifier(function: Any, items: Any) -> Any:
     def rest() -> Any:
         for item in remaining:
             if isinstance(found := scalars.settled(truth(item)), Scalar):
-                return control.branch(found, *[lambda: decisive, rest][:: 1 if decisive else -1])
+                return control.branch(binary(operator.eq, found, decisive), lambda: decisive, rest)
             if found is decisive:
                 return decisive
         return not decisive

@@ -38,7 +38,7 @@ def held_by(number: Any, kind: type | None = None) -> Tensor:
 
 
 def constant_tensor(value: Any, dtype: DType) -> Tensor:
-    return Tensor.of(attempt.stage().adopt(dispatch.as_cell(value, dtype)))
+    return Tensor._of(attempt.stage().adopt(dispatch.as_cell(value, dtype)))
 
 
 def from_tensor(tensor: Tensor) -> Scalar:
@@ -52,9 +52,9 @@ def from_tensor(tensor: Tensor) -> Scalar:
 
 def to_tensor(scalar: Scalar, dtype: DType | None) -> Tensor:
     """A number takes the type of the tensor beside it, and it is an error if it does not fit."""
-    if (dtype and dtype.on_host) or not scalar.sources.isdisjoint(attempt.current().outside.wide):
-        if not isinstance(number := values.if_constant(scalar), Scalar):
-            return constant_tensor(number, dtype or type_of_tensor(dispatch.as_tensor(number)).dtype)
+    is_unusual = (dtype and dtype.on_host) or not scalar.sources.isdisjoint(attempt.current().outside.wide)
+    if is_unusual and dtype is not DTYPES[scalar.kind] and not isinstance(number := values.if_constant(scalar), Scalar):
+        return constant_tensor(number, dtype or type_of_tensor(dispatch.as_tensor(number)).dtype)
     dtype = dtype or {bool: dtypes.bool_, int: dtypes.int32, float: dtypes.float32}[scalar.kind]
     converted = scalar.tensor.astype(dtype)
     if converted is not scalar.tensor and scalar.kind is not bool and not (dtype.is_float or dtype.is_complex):
@@ -76,7 +76,7 @@ def _formula(function: Callable[..., Any], operands: Sequence[Any]) -> Formula |
         return None
 
     def formula(counters: Any) -> Any:
-        given = [operand.formula(counters) if isinstance(operand, Scalar) else operand for operand in operands]
+        given = [operand.formula(counters) if hasattr(operand, "formula") else operand for operand in operands]
         if function in (operator.pow, operator.lshift) and abs(given[1]) > 4096:
             raise OverflowError
         return function(*given)

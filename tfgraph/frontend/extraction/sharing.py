@@ -10,13 +10,16 @@ from __future__ import annotations
 import ast
 import contextlib
 import inspect
+import sys
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from tfgraph.dialect import TensorType
+from tfgraph.dialect import TensorType, dtypes
+from tfgraph.dialect.ops.random import GENERATOR
 from tfgraph.errors import Error
+from tfgraph.frontend import dispatch, random
 from tfgraph.frontend.extraction import attempt, guards, heap, host, origins
 from tfgraph.frontend.extraction.attempt import DATA
 from tfgraph.frontend.extraction.source import Source, source_of
@@ -39,6 +42,20 @@ def returns_nothing(function: Any) -> bool:
     return source is not None and not source.is_generator and not source.returns_value
 
 
+def may_return_none(function: Any) -> bool:
+    source = _source(function)
+    return source is not None and not source.always_returns_value
+
+
+def streams() -> list[Tensor]:
+    """The generator's handle, if a host function may draw. An op that takes it keeps the generator up to date."""
+    mentioned = attempt.current().mentioned
+    draws = any(id(found) in mentioned for found in (random, *[getattr(random, name) for name in random.__all__]))
+    if not draws and not {"random", id(sys.modules["tfgraph"])} <= mentioned:
+        return []
+    return [dispatch.apply("VarHandleOp", shared_name=GENERATOR, dtype=dtypes.uint64, shape=[2])]
+
+
 def _last_name(node: ast.expr) -> str:
     while isinstance(node, ast.Subscript):
         node = node.value
@@ -53,13 +70,13 @@ def note(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any
         if id(found := inspect.unwrap(pending.pop())) in seen or (source := _source(found)) is None:
             continue
         seen.add(id(found))
-        cells = {
-            name: guards.cell_contents(cell, name)
-            for name, cell in zip(found.__code__.co_freevars, found.__closure__ or ())
-        }
+        closure = zip(found.__code__.co_freevars, found.__closure__ or ())
+        cells = {name: guards.cell_contents(cell, name) for name, cell in closure}
         for node in ast.walk(source.node):
-            target = node.target if isinstance(node, ast.AugAssign) else None
-            if (isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load)) or (isinstance(node, ast.Attribute) and node.attr in MUTATING):
+            target: ast.expr | None = node.target if isinstance(node, ast.AugAssign) else None
+            if (isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load)) or (
+                isinstance(node, ast.Attribute) and node.attr in MUTATING
+            ):
                 target = node.value
             if target is not None:
                 name = _last_name(target)

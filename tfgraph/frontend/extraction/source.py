@@ -11,12 +11,12 @@ import sys
 import weakref
 from collections.abc import Iterator
 from types import CodeType, FunctionType
+from typing import Any
 
 from tfgraph.errors import Error, Place
 
 Definition = ast.FunctionDef | ast.Lambda
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
-COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 _by_code: dict[int, tuple[weakref.ref[CodeType], Source]] = {}
 
@@ -56,7 +56,7 @@ class Source:
     def signature(self) -> inspect.Signature:
         """Defaults are the function's to supply, so every parameter has None."""
         given, kinds = self.node.args, inspect.Parameter
-        groups = [
+        groups: list[Any] = [
             (given.posonlyargs, kinds.POSITIONAL_ONLY, None),
             (given.args, kinds.POSITIONAL_OR_KEYWORD, None),
             ([given.vararg], kinds.VAR_POSITIONAL, kinds.empty),
@@ -92,6 +92,14 @@ class Source:
         results = [node.value for node in self._own_nodes() if isinstance(node, ast.Return) and node.value]
         return not all(isinstance(result, ast.Constant) and result.value is None for result in results)
 
+    @functools.cached_property
+    def always_returns_value(self) -> bool:
+        results = [
+            node.value for node in self._own_nodes() if isinstance(node, ast.Return) and node is not self.body[-1]
+        ]
+        is_none = [result is None or (isinstance(result, ast.Constant) and result.value is None) for result in results]
+        return isinstance(self.node, ast.Lambda) or (not any(is_none) and _cannot_end(self.node.body))
+
     def _own_nodes(self) -> Iterator[ast.AST]:
         pending: list[ast.AST] = list(self.body)
         while pending:
@@ -100,6 +108,40 @@ class Source:
                 pending += [node.iter, *node.ifs]
             elif not isinstance(node, _SCOPES):
                 pending += ast.iter_child_nodes(node)
+
+
+def targets_of(comprehension: Any) -> list[str]:
+    targets = [part for clause in comprehension.generators for part in ast.walk(clause.target)]
+    return [part.id for part in targets if isinstance(part, ast.Name)]
+
+
+@functools.lru_cache(maxsize=1024)
+def as_function(comprehension: Any) -> ast.FunctionDef:
+    """A comprehension as loops that append to a list. It takes that list, and the outermost sequence."""
+    function: Any = ast.parse("def comprehension(_items, _sequence): _items.append(0); return _items").body[0]
+    for part in ast.walk(function):
+        ast.copy_location(part, comprehension)
+    inner = function.body[0]
+    is_dict = isinstance(comprehension, ast.DictComp)
+    inner.value.args = [
+        ast.Tuple([comprehension.key, comprehension.value], ast.Load()) if is_dict else comprehension.elt
+    ]
+    for clause in reversed(comprehension.generators):
+        for condition in reversed(clause.ifs):
+            inner = ast.If(condition, [inner], [])
+        sequence = ast.Name("_sequence", ast.Load()) if clause is comprehension.generators[0] else clause.iter
+        inner = ast.For(clause.target, sequence, [inner], [])
+    function.body[0] = inner
+    return ast.fix_missing_locations(function)
+
+
+def _cannot_end(body: list[ast.stmt]) -> bool:
+    last = body[-1] if body else None
+    if isinstance(last, ast.If):
+        return _cannot_end(last.body) and _cannot_end(last.orelse)
+    if isinstance(last, ast.With | ast.Try):
+        return all(_cannot_end(part.body) for part in (last, *getattr(last, "handlers", ())))
+    return isinstance(last, ast.Return | ast.Raise)
 
 
 def source_of(function: FunctionType) -> Source:

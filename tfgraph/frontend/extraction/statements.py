@@ -1,12 +1,13 @@
 """Executes the statements of a function.
 
-`break`, `continue` and `return` assign a hidden variable. Where that depends on run-time values it is a `Choice`, like
-any other, and the statements that follow are staged in a branch on it.
+`break`, `continue`, `return` and an exception that will be handled assign a hidden variable. Where that depends on
+run-time values it is a `Choice`, like any other, and the statements that follow are staged in a branch on it.
 """
 
 from __future__ import annotations
 
 import ast
+import contextlib
 import enum
 import functools
 import importlib
@@ -23,7 +24,7 @@ from tfgraph.frontend.extraction.templates import run_time_parts
 from tfgraph.frontend.extraction.values import ABSENT, UNREAD, Choice, Deferred, Scalar, if_constant, sources_of
 
 MAX_RECURSION = 4  # In branches on run-time values, where nothing would end it.
-Jump = enum.Enum("Jump", "NONE CONTINUE BREAK RETURN")
+Jump = enum.Enum("Jump", "NONE CONTINUE BREAK RETURN RAISE")
 
 
 def invoke(function: Closure, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
@@ -41,7 +42,7 @@ def invoke(function: Closure, args: Sequence[Any], kwargs: dict[str, Any]) -> An
     }
     frame = Executor(source, inherited | dict.fromkeys(source.locals, scope), function.module)
     frame.scope = scope
-    frame.jump, frame.result = Jump.NONE, UNREAD
+    frame.jump, frame.result, frame.raised = Jump.NONE, UNREAD, UNREAD
     with pushed(now.frames, (scope, *inherited.values())), pushed(now.calls, (source.node, len(now.regions))):
         frame.block(source.body)
     return frame.result
@@ -71,21 +72,32 @@ def _ends_in_jump(body: list[ast.stmt]) -> bool:
 
 class Executor(Evaluator):
     scope: Scope
-    jump, result = _hidden("<jump>"), _hidden("<result>")
+    jump, result, raised = _hidden("<jump>"), _hidden("<result>"), _hidden("<raised>")
+    catches: tuple[Any, ...] = ()  # What the innermost `try` handles, if no `with` is in between.
     handled: tuple[BaseException, ...] = ()
 
     def block(self, body: Sequence[ast.stmt]) -> None:
         for index, node in enumerate(body):
-            if isinstance(node, ast.If) and (_ends_in_jump(node.body) or _ends_in_jump(node.orelse)):
-                return self.visit_If(node, body[index + 1 :])
-            self.visit(node)
+            rest = body[index + 1 :]
+            try:
+                if isinstance(node, ast.If) and (_ends_in_jump(node.body) or _ends_in_jump(node.orelse)):
+                    return self.visit_If(node, rest)
+                self.visit(node)
+            except Refusal:
+                raise
+            except Exception as error:
+                if not isinstance(error, self.catches):
+                    raise
+                self.jump, self.raised = Jump.RAISE, error
             if self.jump is not Jump.NONE:
-                rest = body[index + 1 :]
-                return self.unless_jumped(functools.partial(self.block, rest)) if rest else None
+                if rest:
+                    self.unless_jumped(functools.partial(self.block, rest))
+                return None
+        return None
 
-    def has_not_jumped(self) -> Any:
-        is_straight = functools.partial(operator.is_, Jump.NONE)
-        return self.jump.holds(is_straight) if isinstance(self.jump, Choice) else is_straight(self.jump)
+    def jump_is(self, kind: Jump) -> Any:
+        is_kind = functools.partial(operator.is_, kind)
+        return self.jump.holds(is_kind) if isinstance(self.jump, Choice) else is_kind(self.jump)
 
     def unless_jumped(self, code: Callable[[], Any], otherwise: Any = None) -> Any:
         def straight() -> Any:
@@ -96,7 +108,7 @@ class Executor(Evaluator):
             self.has_jumped()
             return otherwise
 
-        return control.branch(self.has_not_jumped(), straight, jumped)
+        return control.branch(self.jump_is(Jump.NONE), straight, jumped)
 
     def has_jumped(self) -> None:
         if isinstance(self.jump, Choice):
@@ -123,7 +135,7 @@ class Executor(Evaluator):
     def end_loop(self, node: ast.For | ast.While) -> None:
         if not node.orelse:
             return self.land(Jump.BREAK)
-        control.branch(self.has_not_jumped(), lambda: self.unless_jumped(lambda: self.block(node.orelse)), self.broke)
+        control.branch(self.jump_is(Jump.NONE), lambda: self.unless_jumped(lambda: self.block(node.orelse)), self.broke)
 
     def broke(self) -> None:
         self.has_jumped()
@@ -153,7 +165,7 @@ class Executor(Evaluator):
         def step(item: Any) -> Any:
             self.assign(node.target, item)
             self.iteration(node)
-            return self.has_not_jumped()
+            return self.jump_is(Jump.NONE)
 
         if isinstance(sequence, Choice):
             return control.distribute(sequence, functools.partial(self._for, node))
@@ -272,29 +284,33 @@ class Executor(Evaluator):
         self.guarded(lambda: self._try(node), lambda error: self.block(node.finalbody))
 
     def _try(self, node: ast.Try) -> None:
-        caught = [BaseException if handler.type is None else self.visit(handler.type) for handler in node.handlers]
-        handlers = attempt.current().handlers
+        caught = tuple(BaseException if handler.type is None else self.visit(handler.type) for handler in node.handlers)
+        now, outer = attempt.current(), self.catches
+        self.catches, self.raised = caught, UNREAD
         try:
-            try:
-                handlers += caught
+            with pushed(now.handlers, caught) if caught else contextlib.nullcontext():
                 self.block(node.body)
-            finally:
-                del handlers[len(handlers) - len(caught) :]
-        except Refusal:
-            raise
-        except Exception as error:
-            if (
-                handler := next((h for h, kind in zip(node.handlers, caught) if isinstance(error, kind)), None)
-            ) is None:
-                raise
+        finally:
+            self.catches = outer
+
+        def handle(error: Exception) -> None:
+            handler = next(handler for handler, kind in zip(node.handlers, caught) if isinstance(error, kind))
             if handler.name:
                 self.assign(ast.Name(handler.name), error)
-            self.handled += (error,)
+            self.jump, self.handled = Jump.NONE, (*self.handled, error)
             self.block(handler.body)
             self.handled = self.handled[:-1]
-        else:
-            if node.orelse:
-                self.unless_jumped(lambda: self.block(node.orelse))
+
+        def has_raised() -> None:
+            control.distribute(raised, handle) if isinstance(raised, Choice) else handle(raised)
+
+        def has_not() -> None:
+            self.jump = self.jump.without(Jump.RAISE) if isinstance(self.jump, Choice) else self.jump
+            self.unless_jumped(lambda: self.block(node.orelse))
+
+        raised, self.raised = self.raised, UNREAD
+        if caught:
+            control.branch(self.jump_is(Jump.RAISE), has_raised, has_not)
 
     def guarded(self, code: Callable[[], None], cleanup: Callable[[Exception | None], Any]) -> None:
         """Cleans up on every path, the jumps included. A true result of that swallows an exception."""
@@ -322,7 +338,11 @@ class Executor(Evaluator):
         def leave(error: Exception | None) -> Any:
             return calls.call_method(manager, "__exit__", [error and type(error), error, None], {})
 
-        self.guarded(lambda: self.visit_With(node, index + 1), leave)
+        outer, self.catches = self.catches, ()
+        try:
+            self.guarded(lambda: self.visit_With(node, index + 1), leave)
+        finally:
+            self.catches = outer
 
 
 def _shown(evaluator: Evaluator, node: ast.expr) -> Any:
@@ -333,9 +353,8 @@ def _shown(evaluator: Evaluator, node: ast.expr) -> Any:
     if not attempt.current().regions:
         attempt.prefer_static(sources_of(*parts))
     if isinstance(node, ast.JoinedStr):
-        return "".join(
-            part.value if isinstance(part, ast.Constant) else f"{{{ast.unparse(part.value)}}}" for part in node.values
-        )  # type: ignore[attr-defined,misc]
+        pieces: list[Any] = node.values
+        return "".join(p.value if isinstance(p, ast.Constant) else f"{{{ast.unparse(p.value)}}}" for p in pieces)
     return ast.unparse(node)
 
 

@@ -33,7 +33,7 @@ LOST = Marker("lost")  # A variable that only some paths assign, and that is tak
 UNREAD = Marker("unread")  # A value that nothing will read on this path.
 
 
-def _pinning(function: Callable[..., Any]) -> Any:
+def _pinning(function: Any) -> Any:
     return lambda *operands: function(*map(constant, operands))
 
 
