@@ -35,6 +35,8 @@ class Splicer:
             self._program = session.program.copy([session.program.function(name)])
             function = self._program.function(name)
             function.attributes["sym_name"] = attributes.encode(staging.MAIN)
+            if "arg_attrs" in function.attributes:
+                del function.attributes["arg_attrs"]
             body = structure.body_of(function)
             self._results = list(map(type_of, terminator(body).operands))
             self.has_effect = any(effect_of(op) is not Effect.NONE for op in list(body.operations)[:-1])

@@ -47,6 +47,12 @@ translates("jax.log_softmax")(lambda op, x: jax.nn.log_softmax(x) if x.size else
 translates("jax.with_gradient_of")(lambda op, value, source: _with_gradient_of(value, source))
 
 
+@translates("jax.for_each_example")
+def for_each_example(op: Op, batch: Any, *shared: Any) -> Any:
+    """The region takes batches of one. The backward pass runs it again, in place of storing its values."""
+    return lax.map(jax.checkpoint(lambda x: op.region()(x[None], *shared)[0][0], prevent_cse=False), batch)
+
+
 @jax.custom_jvp
 def _with_gradient_of(value: Any, source: Any) -> Any:
     return value

@@ -73,6 +73,8 @@ def convert(op: Op, x: Any) -> Any:
 
 @translates("broadcast_in_dim")
 def broadcast(op: Op, x: Any) -> Any:
+    if not op.shape:  # The first value of a reduction stays a constant.
+        return x
     axes = op["broadcast_dimensions"]
     return lax.broadcast_in_dim(lax.transpose(x, np.argsort(axes).tolist()), op.shape, sorted(axes))
 
@@ -144,7 +146,7 @@ def convolution(op: Op, x: Any, kernel: Any) -> Any:
         (given.kernel_output_feature_dimension, given.kernel_input_feature_dimension, *given.kernel_spatial_dimensions),
         (given.output_batch_dimension, given.output_feature_dimension, *given.output_spatial_dimensions),
     )
-    if "true" in str(op.ir.attributes["window_reversal"] if "window_reversal" in op.ir.attributes else ""):
+    if "window_reversal" in op.ir.attributes and "true" in str(op.ir.attributes["window_reversal"]):
         raise UnsupportedError("a convolution that reverses its window cannot be translated to JAX")
     return lax.conv_general_dilated(
         x,

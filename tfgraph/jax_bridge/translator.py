@@ -73,10 +73,10 @@ def run(block: ir.Block, arguments: Sequence[Any], outer: Scope) -> list[Any]:
                 if (rule := RULES.get(name_of(op))) is None:
                     raise UnsupportedError(f"{name_of(op)} cannot be translated to JAX")
                 results = as_list(rule(Op(op, scope), *(scope[value] for value in op.operands)))
-            except NotImplementedError as error:
-                raise UnsupportedError(f"this op has no gradient: {error}", place(op.location)) from None
             except Error as error:
                 raise error.at(place(op.location)) from None
+            except (NotImplementedError, ValueError) as error:
+                raise UnsupportedError(f"JAX cannot transform this op: {error}", place(op.location)) from error
             scope.update(zip(op.results, results, strict=True))
     return [scope[value] for value in end.operands]
 

@@ -131,7 +131,7 @@ def test_a_function_that_jax_made(tmp_path):
             jnp.array([1, 1])
         ].max()
 
-    model, x = saved(tmp_path, lambda x: {"y": jax2tf.convert(original, with_gradient=False)(x)}, spec(2, 5)), f32(2, 5)
+    model, x = saved(tmp_path, lambda x: {"y": jax2tf.convert(original)(x)}, spec(2, 5)), f32(2, 5)
     assert_close(tg.grad(lambda x: model(x)["y"])(x), jax.grad(original)(x))
 
 

@@ -111,6 +111,8 @@ CASES = [
     case("Conv3D", f32(1, 3, 4, 4, 2), f32(2, 2, 2, 2, 3), strides=[1, *TWOS], padding="SAME"),
     case("Conv2DBackpropInput", [2, 11, 9, 2], f32(3, 3, 2, 3), IMAGE, strides=TWOS, padding="SAME"),
     case("DepthwiseConv2dNative", IMAGE, f32(3, 3, 3, 1), strides=ONES, padding="SAME"),
+    case("DepthwiseConv2dNative", f32(3, 8, 8, 640), f32(3, 3, 640, 1) / 9, strides=ONES, padding="SAME"),
+    case("MaxPool", whole(2, 7, 5, 3), ksize=[1, 2, 1, 1], strides=[1, 2, 3, 1], padding="VALID"),
     case("DepthwiseConv2dNative", IMAGE, f32(3, 2, 3, 2), strides=TWOS, padding="SAME"),
     *each("MaxPool AvgPool MaxPoolWithArgmax", whole(2, 6, 5, 3), ksize=[1, 3, 3, 1], strides=TWOS, padding="SAME"),
     case("MaxPool", whole(2, 7, 6, 3), ksize=[1, 6, 5, 1], strides=ONES, padding="VALID"),

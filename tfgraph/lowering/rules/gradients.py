@@ -5,22 +5,30 @@ emitted here are known only to `tfgraph.jax_bridge`.
 """
 
 import dataclasses
+import functools
+import itertools
 import json
+import math
+import operator
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from tfgraph.dialect import DType, Node, TensorType, dtypes, foreign_hlo
+from tfgraph.dialect import DType, Ints, Node, TensorType, dtypes, foreign_hlo
 from tfgraph.dialect.ops.core import FAULT_KINDS
 from tfgraph.dialect.ops.normalization import BATCH_NORMS
+from tfgraph.dialect.ops.pooling import format_of, window_of
+from tfgraph.dialect.windows import Window
 from tfgraph.errors import Error, Place, UnsupportedError, require
 from tfgraph.lowering import Value, hlo, lowers
 from tfgraph.lowering.embedding import inline
 from tfgraph.lowering.hlo.faults import Check, current_scope
 from tfgraph.lowering.registry import JAX, PLAIN
 from tfgraph.lowering.rules import casts, convolution, linalg, pooling
+from tfgraph.lowering.windows import from_channels_last, geometry, taps, to_channels_last
 
+_MOST_PRODUCTS = 2**20
 _RAISES = FAULT_KINDS | {"UnsupportedError": UnsupportedError}
 
 
@@ -139,7 +147,62 @@ def top_k(x: Value, /, k: int, index_type: DType, results: list[TensorType]) -> 
     return [Value(op.results[0]), Value(op.results[1]).astype(index_type)]
 
 
-# On the CPU, XLA's gradients of a windowed maximum and of a grouped convolution take many times as long as these.
-lowers("MaxPool", "MaxPoolV2", "MaxPool3D", on=JAX)(pooling.max_pool_as_shifts)
-lowers("DepthwiseConv2dNative", on=JAX)(convolution.depthwise_as_shifts)
+@lowers("MaxPool", "MaxPoolV2", "MaxPool3D", on=JAX)
+def max_pool(x: Value, /, ksize: Ints, strides: Ints, node: Node, result: TensorType) -> Value | None:
+    """XLA's own gradient is slow on the CPU. Here, each window's first maximum is found by shifts, and selected."""
+    best = pooling.max_pool_as_shifts(stopped(x), ksize=ksize, strides=strides, node=node, result=result)
+    if best is None or not x.dtype.is_float:
+        return best
+    x, best = (to_channels_last(value, format_of(node)) for value in (x, hlo.barrier(best)))
+    whole: Any = window_of(node, ksize, strides)
+    window = Window(whole.sizes[1:-1], whole.strides[1:-1], whole.pads(x.shape)[1:-1])
+    winner = hlo.constant(-1, dtypes.int32)
+    for number, (_, pixels) in reversed(list(enumerate(taps(stopped(x), window, np.nan, materialize=True)))):
+        winner = hlo.where(pixels == best, number, winner)
+    source = _selected(x, window, hlo.barrier(winner))
+    return from_channels_last(_with_gradient_of(best, source), format_of(node))
+
+
+def _selected(x: Value, window: Window, winner: Value) -> Value:
+    """The element of each window that has the winner's number.
+
+    `x` is cut into tiles of one stride, so that the gradient is a broadcast where strided slices would need padding
+    between the elements.
+    """
+    (sizes, strides, pads), (batch, *counts, depth) = geometry(window, x.shape[1:-1]), winner.shape
+    spans = [-(-size // stride) for size, stride in zip(sizes, strides)]
+    tiling = [(count + span - 1, stride) for count, span, stride in zip(counts, spans, strides)]
+    widths = [(before, n * stride - before - dim) for (before, _), (n, stride), dim in zip(pads, tiling, x.shape[1:])]
+    tiles = hlo.pad(x, [(0, 0), *widths, (0, 0)]).reshape([batch, *itertools.chain(*tiling), depth])
+    numbers = np.full(np.multiply(spans, strides), -2, np.int32)
+    numbers[*map(slice, sizes)] = np.arange(math.prod(sizes)).reshape(sizes)
+    within, terms = range(2, tiles.rank - 1, 2), []
+    for offset in np.ndindex(*spans):
+        met = tiles[:, *itertools.chain(*((slice(k, k + n), slice(None)) for k, n in zip(offset, counts)))]
+        own = hlo.constant(numbers[*(slice(k * stride, (k + 1) * stride) for k, stride in zip(offset, strides))])
+        wanted = winner.broadcast_to(met.shape, [axis for axis in range(met.rank) if axis not in within])
+        terms.append(hlo.where(own.broadcast_to(met.shape, within) == wanted, met, 0).sum(within))
+    return hlo.barrier(functools.reduce(operator.add, terms)) if len(terms) > 1 else terms[0]
+
+
+@lowers("DepthwiseConv2dNative", on=JAX)
+def depthwise(x: Value, filter: Value, /, node: Node, data_format: str, result: TensorType) -> Value | None:
+    """XLA's gradient of a grouped convolution is slow on the CPU. That of the shifts holds a product for each tap, so
+    a large batch goes an image at a time."""
+    if math.prod(filter.shape[:2]) > convolution.MAX_TAPS or not result.size:
+        return None
+
+    def apply(images: Value, filter: Value) -> list[Value]:
+        type = TensorType(result.dtype, (images.shape[0], *result.dims[1:]))
+        y: Any = convolution.depthwise_as_shifts(images, filter, node=node, data_format=data_format, result=type)
+        return [hlo.barrier(y)]
+
+    if x.shape[0] == 1 or result.size * math.prod(filter.shape[:2]) <= _MOST_PRODUCTS:
+        return apply(x, filter)[0]
+    op = hlo.create("jax.for_each_example", [result], [x, filter], 1)
+    types = [TensorType(x.dtype, (1, *x.shape[1:])), TensorType(filter.dtype, filter.shape)]
+    hlo.fill_region(op.regions[0], types, apply)
+    return Value(op.result)
+
+
 lowers("Conv2D", "Conv3D", on=JAX)(convolution.pointwise_as_dot)
