@@ -2,7 +2,7 @@
 // RUN: tfgraph-opt %t --tfg-canonicalize | diff - %t
 
 // CHECK-LABEL: @max_pool
-// CHECK-NEXT: "tfg.MaxPool"(%arg0) {T = f32, __device = "/device:CPU:0", data_format = "NHWC", ksize = array<i64: 1, 2, 2, 1>, padding = "SAME", strides = array<i64: 1, 2, 2, 1>} : (tensor<1x4x4x1xf32>) -> tensor<1x2x2x1xf32>
+// CHECK-NEXT: "tfg.MaxPool"(%arg0) {__device = "/device:CPU:0", ksize = array<i64: 1, 2, 2, 1>, padding = "SAME", strides = array<i64: 1, 2, 2, 1>} : (tensor<1x4x4x1xf32>) -> tensor<1x2x2x1xf32>
 // CHECK-NEXT: "tfg.MaxPoolV2"(%arg0, %arg1) {ksize = array<i64: 1, 2, 2, 1>, padding = "SAME"}
 func.func @max_pool(%x: tensor<1x4x4x1xf32>, %s: tensor<4xi32>) -> (tensor<*xf32>, tensor<*xf32>) {
   %k = "tfg.Const"() {value = dense<[1, 2, 2, 1]> : tensor<4xi32>} : () -> tensor<4xi32>

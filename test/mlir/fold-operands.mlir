@@ -20,10 +20,12 @@ func.func @forms(%x: tensor<2x2xf32>) {
 // CHECK-LABEL: @each_operand_on_its_own
 // CHECK: "tfg.MaxPoolV2"(%arg0, %arg1) {ksize = array<i64: 1, 2, 2, 1>, padding = "SAME"}
 // CHECK: "tfg.MaxPoolV2"(%arg0, %arg1) {padding = "SAME", strides = array<i64: 1, 2, 2, 1>}
+// CHECK: "tfg.MaxPool"(%arg0) {ksize = array<i64: 1, 2, 2, 1>, padding = "SAME", strides = array<i64: 1, 2, 2, 1>}
 func.func @each_operand_on_its_own(%x: tensor<*xf32>, %given: tensor<4xi32>) {
   %k = "tfg.Const"() {value = dense<[1, 2, 2, 1]> : tensor<4xi32>} : () -> tensor<4xi32>
   %0 = "tfg.MaxPoolV2"(%x, %k, %given) {padding = "SAME"} : (tensor<*xf32>, tensor<4xi32>, tensor<4xi32>) -> tensor<*xf32>
   %1 = "tfg.MaxPoolV2"(%x, %given, %k) {padding = "SAME"} : (tensor<*xf32>, tensor<4xi32>, tensor<4xi32>) -> tensor<*xf32>
+  %2 = "tfg.MaxPoolV2"(%x, %k, %k) {padding = "SAME"} : (tensor<*xf32>, tensor<4xi32>, tensor<4xi32>) -> tensor<*xf32>
   return
 }
 

@@ -36,6 +36,7 @@ class OpDef:
     host: bool = False
     kind: Kind = ""
     ignored: frozenset[str] = frozenset()
+    folds_to: str = ""
     evaluate: Rule | None = None
     expand: Rule | None = None
     simplifications: list[Rule] = field(default_factory=list)
@@ -58,6 +59,7 @@ def declare(
     host: bool = False,
     kind: Kind = "",
     ignores: str = "",
+    folds_to: str = "",
 ) -> Callable[[F], F]:
     """Declares ops. The decorated rule checks `Operand`s and returns the result's shape, or a list for several.
 
@@ -66,6 +68,7 @@ def declare(
     signature: for an op that TensorFlow does not have; see `tfgraph.dialect.signature`.
     parameters: the operands that fold into attributes, and that XLA needs as constants. One that ends in `?` may
         stay a run-time value whenever the result's shape is known without it.
+    folds_to: the op that this one is once all its parameters have folded.
     host: the op cannot be compiled. Strings, resources and variants among its types imply this.
     kind: partly known shape vectors fold through an `elementwise` op, and through a `movement`, which only copies
         elements. A `storage` op runs on the host, but only holds tensors, which can therefore stay on the device.
@@ -86,6 +89,7 @@ def declare(
                 host,
                 kind,
                 frozenset(ignores.split()),
+                folds_to,
             )
         return infer
 

@@ -2,9 +2,10 @@
 
 from jaxlib.mlir import ir
 
-from tfgraph.dialect import builder, open_form, structure
+from tfgraph.dialect import builder, structure
+from tfgraph.dialect.declaration import OPS
 from tfgraph.dialect.node import Node
-from tfgraph.dialect.op import constant_value, definition_of, name_of, node_of
+from tfgraph.dialect.op import constant_value, definition_of, node_of
 from tfgraph.dialect.program import Program
 from tfgraph.dialect.types import type_of
 from tfgraph.passes.driver import rewrite_program
@@ -16,19 +17,21 @@ def fold_operands(program: Program) -> bool:
 
 def fold(op: ir.OpView) -> bool:
     definition = definition_of(op)
-    if definition is None or not definition.parameters or name_of(op) == open_form.NAME or not (node := node_of(op)):
+    if definition is None or not definition.parameters or not (node := node_of(op)):
         return False
     operands = list(op.operands)
     candidates = {
         name: constant_value(operands[slot]) for name, slot in node.slots.items() if name in node.op.parameters
     }
     folded = {name: value for name, value in candidates.items() if value is not None}
-    if not folded:
+    if len(folded) == len(candidates) and definition.folds_to:
+        definition = OPS[definition.folds_to]
+    elif not folded:
         return False
     gone = {node.slots[name] for name in folded}
     rest = [value for index, value in enumerate(operands) if index not in gone]
     new = Node(
-        node.op, [type_of(value).dtype for value in rest], node.attrs_to_store() | folded, (), node.result_dtypes
+        definition, [type_of(value).dtype for value in rest], node.attrs_to_store() | folded, (), node.result_dtypes
     )
     with builder.in_place_of(op):
         structure.replace(op, builder.create(new, rest, [type_of(value) for value in op.results]))

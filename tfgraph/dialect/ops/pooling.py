@@ -1,6 +1,6 @@
 """Pools, their gradients, and morphological dilation."""
 
-from tfgraph.dialect import Array, Dims, Ints, Node, Operand, Shape, Symbol, build, declare, shapes, simplifies, windows
+from tfgraph.dialect import Dims, Ints, Node, Operand, Shape, declare, shapes, windows
 from tfgraph.dialect.windows import Window, channels_last, in_format
 from tfgraph.errors import require
 
@@ -41,19 +41,10 @@ def _entries(parameter: Operand | Ints) -> Shape:
 
 
 @declare("MaxPool", "MaxPool3D", "AvgPool", "AvgPool3D")
-@declare("MaxPoolV2", parameters="ksize strides")
+@declare("MaxPoolV2", parameters="ksize strides", folds_to="MaxPool")
 def pool(x: Operand, /, ksize: Operand | Ints, strides: Operand | Ints, node: Node) -> Dims:
     batch, *rest = _pooled(node, x.shape, ksize, strides)
     return (x.dim(0) if batch is None else batch, *rest)  # No window that can run pools over the batch.
-
-
-@simplifies("MaxPoolV2")
-def with_constant_window(
-    x: Symbol, /, ksize: Symbol | Array, strides: Symbol | Array, padding: str, data_format: str
-) -> Symbol | None:
-    if isinstance(ksize, Symbol) or isinstance(strides, Symbol):
-        return None
-    return build("MaxPool", x, T=x.dtype, ksize=ksize, strides=strides, padding=padding, data_format=data_format)
 
 
 @declare("MaxPoolWithArgmax")
@@ -62,7 +53,7 @@ def pool_with_argmax(x: Operand, /, ksize: Ints, strides: Ints, node: Node) -> l
 
 
 @declare("MaxPoolGrad", "MaxPool3DGrad")
-@declare("MaxPoolGradV2", parameters="ksize strides")
+@declare("MaxPoolGradV2", parameters="ksize strides", folds_to="MaxPoolGrad")
 def max_gradient(
     x: Operand, y: Operand, gradient: Operand, /, ksize: Operand | Ints, strides: Operand | Ints, node: Node
 ) -> Dims:
