@@ -1,5 +1,7 @@
 import dataclasses
+import functools
 import itertools
+import operator
 from typing import NamedTuple
 
 import pytest
@@ -297,7 +299,7 @@ def test_with_and_finally_run_after_a_return(x):
 
 @agrees(*COUNTS)
 def test_raise_is_caught_in_the_same_function(x, n):
-    for i in range(n):
+    for _ in range(n):
         try:
             if x.sum() > 10:
                 raise ValueError("large")
@@ -336,6 +338,14 @@ def test_failed_assertion_stops_a_compiled_loop():
         forever(UP)
     assert isinstance(caught.value, tg.Error)
     assert "assert x.sum() < 100" in str(caught.value)
+
+
+@agrees(*COUNTS)
+def test_replace_in_a_loop(x, n):
+    pair = Pair(x)
+    for _ in range(n):
+        pair = dataclasses.replace(pair, a=pair.a * 2)
+    return functools.reduce(operator.add, [pair, pair])
 
 
 def test_batches_are_sliced_in_one_loop():

@@ -204,6 +204,17 @@ def test_numpy_random_draws_at_each_call():
         assert first.tolist() != second.tolist()
 
 
+class Descent:
+    def __call__(self, weight, gradient):
+        print("step")
+        return weight - gradient / 2
+
+
+@agrees(({"w": X},), ({"w": -X},))
+def test_callable_object_given_to_the_library(weights):
+    tg.update(weights, weights, Descent())
+
+
 def test_host_function_outside_extraction():
     assert_same(cumulative(X), vector(1, 3, 6))
     assert_same(tg.trace(lambda x: cumulative(x * 2), X)(X), vector(2, 6, 12))

@@ -21,7 +21,7 @@ MAX_UNROLLED = 10_000
 
 # These only rearrange their arguments, so tensors and run-time values can pass through them.
 _SHALLOW = (list, tuple, zip, enumerate, reversed, iter, slice, super, types.SimpleNamespace, functools.partial)
-_DEEP = (dict, set, frozenset, sorted, filter, functools.reduce, functools.wraps, functools.update_wrapper)
+_DEEP = (dict, set, frozenset, sorted, filter, functools.wraps, functools.update_wrapper)
 _DEEP += (copy.copy, copy.deepcopy, collections.OrderedDict, collections.defaultdict)  # type: ignore[assignment]
 _STORING = {"append", "insert", "get", "setdefault", "pop"}
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import dataclasses
 import functools
 import math
 import operator
@@ -10,7 +11,7 @@ import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from tfgraph.frontend.extraction import attempt, calls, control, heap, host, objects, operators, scalars
+from tfgraph.frontend.extraction import attempt, calls, control, heap, host, library, objects, operators, scalars
 from tfgraph.frontend.extraction.attempt import DATA
 from tfgraph.frontend.extraction.expressions import OPERATORS
 from tfgraph.frontend.extraction.operators import binary, iterate, truth
@@ -26,6 +27,7 @@ from tfgraph.frontend.extraction.values import (
     is_number,
     kind_of,
 )
+from tfgraph.frontend.parameters import update
 from tfgraph.frontend.tensor import Tensor
 
 _OVERLOADS: dict[int, Callable[..., Any]] = {}
@@ -87,6 +89,27 @@ def _of_number(function: Any, *args: Any, **kwargs: Any) -> Any:
     if isinstance(value, Deferred | Array) and function is not round:
         return host.to_number(value, type(function(1.0)), function)
     return scalars.unary(function, value) if isinstance(value, Scalar) else NotImplemented
+
+
+@_overloads(update)
+def _update(parameters: Any, gradients: Any, function: Any) -> Any:
+    return library.call(update, (parameters, gradients, calls.convert(function)), {})
+
+
+@_overloads(functools.reduce)
+def _reduce(function: Any, items: Any, *initial: Any) -> Any:
+    return functools.reduce(calls.convert(function), iterate(items), *initial)
+
+
+@_overloads(dataclasses.replace)
+def _replace(value: Any, /, **changes: Any) -> Any:
+    """Interpreted, for the sake of `__post_init__`."""
+    if isinstance(value, Choice):
+        return control.distribute(value, lambda option: _replace(option, **changes))
+    if not heap.is_instance(value):
+        return NotImplemented
+    kept = {field.name: objects.load(value, field.name) for field in dataclasses.fields(value) if field.init}
+    return objects.instantiate(type(value), (), kept | changes)
 
 
 @_overloads(len)

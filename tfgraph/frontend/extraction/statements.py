@@ -354,7 +354,7 @@ def _shown(evaluator: Evaluator, node: ast.expr) -> Any:
         attempt.prefer_static(sources_of(*parts))
     if isinstance(node, ast.JoinedStr):
         pieces: list[Any] = node.values
-        return "".join(p.value if isinstance(p, ast.Constant) else f"{{{ast.unparse(p.value)}}}" for p in pieces)
+        return "".join(str(p.value) if isinstance(p, ast.Constant) else f"{{{ast.unparse(p.value)}}}" for p in pieces)
     return ast.unparse(node)
 
 
