@@ -14,6 +14,7 @@ from tfgraph.passes.densify_lists import densify_lists
 from tfgraph.passes.dilate_convolutions import dilate_convolutions
 from tfgraph.passes.expand import expand
 from tfgraph.passes.fold_batch_norm import fold_batch_norm
+from tfgraph.passes.fold_constants import fold_constants
 from tfgraph.passes.functionalize import functionalize
 from tfgraph.passes.hoist_projections import hoist_projections
 from tfgraph.passes.hoist_transposes import hoist_transposes
@@ -53,7 +54,8 @@ def settle(program: Program) -> None:
 def tune(program: Program, platform: str) -> None:
     """Rewrites for speed. Without a platform there are none."""
     if platform:
-        fold_batch_norm(program)
+        if fold_batch_norm(program):
+            fold_constants(program)
         dilate_convolutions(program)
         hoist_projections(program)
         precompute_weights(program)

@@ -41,6 +41,7 @@ test_softmax = cases(
     each_dtype("Softmax", lambda t: [sample(t, 2, 3, 4)]),
     each_dtype("LogSoftmax", lambda t: [sample(t, 5)]),
     same("Softmax", ODD),
+    same("Softmax", np.tile(ODD, 2)),
     same("LogSoftmax", ODD),
     same("Softmax", f32(2, 0)),
     refused("Softmax", f32()),

@@ -1,10 +1,13 @@
 """Biases, batch and local response normalisation, softmax and its losses."""
 
+import functools
 import operator
 
 from tfgraph.dialect import TensorType
 from tfgraph.dialect.ops.normalization import BATCH_NORMS, channel_axis
 from tfgraph.lowering import Value, hlo, lowers
+
+FEW_CLASSES = 4
 
 
 def _per_channel(vector: Value, like: Value, data_format: str) -> Value:
@@ -116,6 +119,18 @@ def _softmax(logits: Value) -> Value:
 @lowers("Softmax")
 def softmax(logits: Value) -> Value:
     return _softmax(logits).astype(logits.dtype)
+
+
+@lowers("Softmax", on="cpu")
+def softmax_of_few_classes(logits: Value) -> Value | None:
+    """Written out class by class, since XLA's reductions are slow along so short an axis."""
+    if not 0 < logits.shape[-1] <= FEW_CLASSES:
+        return None
+    wide = hlo.widened(logits)
+    classes = [wide[..., index : index + 1] for index in range(wide.shape[-1])]
+    powers = hlo.barrier(hlo.exp(wide - functools.reduce(hlo.maximum, classes)))
+    total = functools.reduce(operator.add, (powers[..., index : index + 1] for index in range(len(classes))))
+    return (powers / total).astype(logits.dtype)
 
 
 @lowers("LogSoftmax")
