@@ -10,6 +10,8 @@ from tfgraph.dialect.op import CONTROL, WHILE, blocks, effect_of, inputs, is_use
 from tfgraph.dialect.program import Program
 from tfgraph.passes.driver import each_function
 
+Dependency = tuple[list[ir.Value] | None, list[ir.Value]]
+
 
 def dce(program: Program) -> bool:
     return each_function(program, remove_dead)
@@ -53,7 +55,7 @@ def _live_state(loop: ir.OpView, live: set[int]) -> set[int]:
     needed = {loop.results[index] for index in live}
     waiting = list(_dependencies(loop, runs=True))
     while True:
-        unmet = []
+        unmet: list[Dependency] = []
         for causes, needs in waiting:
             if causes is None or not needed.isdisjoint(causes):
                 needed.update(needs)
@@ -64,7 +66,7 @@ def _live_state(loop: ir.OpView, live: set[int]) -> set[int]:
         waiting = unmet
 
 
-def _dependencies(op: ir.OpView, runs: bool = False) -> Iterator[tuple[list[ir.Value] | None, list[ir.Value]]]:
+def _dependencies(op: ir.OpView, runs: bool = False) -> Iterator[Dependency]:
     """Pairs of causes and needs: if any cause is needed, or there is None, then all the needs are.
 
     The results of a branch or an inner loop count one by one, or dead state would live on by passing through it.

@@ -41,9 +41,11 @@ def unique_slices(x: Operand, axis: Operand, node: Node) -> list[Shape]:
         return [*unique(x, node)]
     at = axis.integer("axis")
     if at is None or x.shape is None:
-        return [shapes.unknown(x.rank), (None,), (None,)][: len(node.result_dtypes)]
-    at = shapes.axis(at, len(x.shape))
-    return [shapes.replace(x.shape, at, None), (x.shape[at],), (None,)][: len(node.result_dtypes)]
+        kept, length = shapes.unknown(x.rank), None
+    else:
+        length, kept = x.dim(at), shapes.replace(x.shape, at, None)
+    results: list[Shape] = [kept, (length,), (None,)]
+    return results[: len(node.result_dtypes)]
 
 
 @evaluates("UniqueV2", "UniqueWithCountsV2")
