@@ -3,7 +3,7 @@
 | module | job |
 | --- | --- |
 | `translator` | runs StableHLO on JAX's arrays |
-| `primitives`, `combiners`, `loops`, `derivatives` | its rules, by kind of op |
+| `primitives`, `combiners`, `loops`, `poles`, `derivatives` | its rules, by kind of op |
 | `reversal` | reverse mode for a loop whose count is not known |
 | `activity`, `differentiate` | give a `tfg` function its gradients |
 | `pure` | `Model.to_jax` |
@@ -12,7 +12,7 @@
 Importing this package imports `jax`.
 """
 
-from tfgraph.jax_bridge import combiners, derivatives, loops, primitives  # noqa: F401  (They register their rules.)
+from tfgraph.jax_bridge import combiners, derivatives, loops, poles, primitives  # noqa: F401  (They register rules.)
 from tfgraph.jax_bridge.differentiate import differentiate
 from tfgraph.jax_bridge.pure import to_jax
 

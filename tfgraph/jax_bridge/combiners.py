@@ -139,5 +139,6 @@ def sort(op: Op, *operands: Any) -> list[Any]:
         return jnp.where(is_inverted == (places < places ^ mask), high, low), None
 
     masks = [2**bit if bit < level else 2 ** (bit + 1) - 1 for level in range(levels) for bit in range(level, -1, -1)]
-    order, _ = lax.scan(exchange, jnp.broadcast_to(places, (*rows[0].shape[:-1], places.size)), np.int32(masks))
+    unsorted = jnp.broadcast_to(places, (*rows[0].shape[:-1], places.size))
+    order, _ = lax.scan(exchange, unsorted, np.array(masks, np.int32))
     return [jnp.moveaxis(jnp.take_along_axis(x, order[..., :size], -1), -1, axis) for x in rows]

@@ -44,7 +44,6 @@ translates("jax.gradient")(lambda op, *operands: gradients_and_results(op["forwa
 translates("jax.stop_gradient")(lambda op, x: lax.stop_gradient(x))
 translates("jax.softmax")(lambda op, x: jax.nn.softmax(x) if x.size else x)
 translates("jax.log_softmax")(lambda op, x: jax.nn.log_softmax(x) if x.size else x)
-translates("jax.with_gradient_of")(lambda op, value, source: _with_gradient_of(value, source))
 
 
 @translates("jax.for_each_example")
@@ -59,6 +58,7 @@ def _with_gradient_of(value: Any, source: Any) -> Any:
 
 
 _with_gradient_of.defjvp(lambda primals, tangents: (_with_gradient_of(*primals), tangents[1]))
+translates("jax.with_gradient_of")(lambda op, value, source: _with_gradient_of(value, source))
 
 
 @translates("jax.prevent_gradient")

@@ -98,7 +98,8 @@ class _Loop:
                     return None
             elif self.constant(term) != 1:
                 bounds.append(self.bound(term))
-        return None if None in bounds else min(filter(lambda bound: bound is not None, bounds), default=None)
+        known = [bound for bound in bounds if bound is not None]
+        return min(known, default=None) if known == bounds else None
 
     def scan(self, count: int) -> list[Any]:
         """It runs on after a check has failed, and keeps the first flag."""

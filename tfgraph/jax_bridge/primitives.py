@@ -10,7 +10,7 @@ from jaxlib.mlir.dialects import stablehlo
 from tfgraph.errors import UnsupportedError
 from tfgraph.jax_bridge.translator import RULES, Op, translates
 
-_SAME_NAME = "abs atan2 cbrt ceil clamp complex floor log logistic rsqrt select sign sqrt tan tanh"
+_SAME_NAME = "abs atan2 cbrt ceil clamp complex floor log logistic select sign tan tanh"
 _CHLO = (
     "acos acosh asin asinh atan atanh bessel_i1e cosh digamma erf erf_inv erfc lgamma polygamma sinh square tan zeta"
 )

@@ -36,8 +36,9 @@ def reversible_while(test: Step, step: Step, fixed: Any, state: Any) -> Any:
         return last, (fixed, state, count)
 
     def backward(saved: Any, cotangent: Any) -> tuple[Any, Any]:
+        fixed, first, count = saved
         with jax.enable_x64(True):
-            return _retrace(step, *saved, cotangent)
+            return _retrace(step, fixed, first, count, cotangent)
 
     loop.defvjp(forward, backward)
     return loop(fixed, state)

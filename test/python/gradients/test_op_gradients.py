@@ -180,3 +180,14 @@ def test_clipping_at_the_limits():
     found = tg.grad(lambda *operands: (tg.ops.ClipByValue(*operands) * UNIT[0]).sum(), (0, 1, 2))(*operands)
     for got, want in zip(found, tape.gradient(loss, watched), strict=True):
         assert_close(got, want.numpy())
+
+
+@pytest.mark.parametrize("op", ["Sqrt", "Rsqrt", "Reciprocal"])
+def test_an_infinite_slope_that_is_discarded(op):
+    def loss(ops, x):
+        return ops.Sum(input=ops.SelectV2(condition=x > 0, t=getattr(ops, op)(x=x), e=x), axis=0)
+
+    with tf.GradientTape() as tape:
+        tape.watch(watched := tf.constant(x := exactly(0, 4)))
+        expected = loss(tf.raw_ops, watched)
+    assert_close(tg.grad(lambda x: loss(tg.ops, x))(x), tape.gradient(expected, watched).numpy())

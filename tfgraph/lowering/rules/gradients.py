@@ -97,6 +97,11 @@ def power(x: Value, y: Value, /) -> Value | None:
     return x ** hlo.where(x > 0, y, stopped(y)) if x.dtype.is_float and hlo.known(y) is None else None
 
 
+@lowers("Reciprocal", "Inv", on=JAX)
+def reciprocal(x: Value, /) -> Value:
+    return _marked("reciprocal", x)
+
+
 @lowers("Xlogy", "Xlog1py", on=JAX)
 def times_logarithm(x: Value, y: Value, /, node: Node) -> Value:
     """Where `x` is zero, `y` has no gradient, but `x` still has its own."""
