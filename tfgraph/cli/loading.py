@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from tfgraph.cli.data import inputs
 from tfgraph.cli.shell import progress
-from tfgraph.dialect import Array, Shape, TensorType, shapes
+from tfgraph.dialect import Array, TensorType, shapes
 from tfgraph.dialect.program import Program
 from tfgraph.errors import Error, require
 from tfgraph.frontend.model import Model, open_program
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 
 def add_model_arguments(parser: argparse.ArgumentParser, runs: bool = False) -> None:
+    parser.set_defaults(runs=runs)
     add = parser.add_argument
     add("model", metavar="MODEL", help="a SavedModel folder, a GraphDef, a .meta file, or a .mlir or .mlirbc file")
     if runs:
@@ -65,7 +66,7 @@ class Opened:
         with progress("loading"):
             return Model(self.program, self.name, args.device, args.log_dir)
 
-    def shapes(self, args: argparse.Namespace) -> dict[str, Shape]:
+    def shapes(self, args: argparse.Namespace) -> dict[str, tuple[int, ...]]:
         """The shapes of `--shape`."""
         require(len(dict(args.shape)) == len(args.shape), "--shape names one input twice")
         for name, shape in args.shape:
@@ -117,8 +118,7 @@ def _fed_tensors(file: ModelFile, args: argparse.Namespace) -> list[str] | None:
     """The names after `--input`, unless they are among the model's usual inputs."""
     from tfgraph.importer import entry_of
 
-    has_values = "device" in args
-    names = [name for name, _ in map(_split, args.input) if name] if has_values else args.input
+    names = [name for name, _ in map(_split, args.input) if name] if args.runs else args.input
     usual: Collection[str] = ()
     with contextlib.suppress(Error):
         usual = entry_of(file, args.signature, args.tags, None, args.output).inputs if names else ()

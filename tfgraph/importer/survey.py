@@ -31,7 +31,8 @@ def needed_ops(model: ModelFile, signature: str | None, tags: Names, inputs: Nam
     entry, meta_graph = entry_of(model, signature, tags, inputs, outputs), choose_meta_graph(model, tags)
     main, fed = Graph(Library(meta_graph), meta_graph.graph_def.node), set(entry.inputs.values())
     names = main.ancestors([tensor.node for tensor in entry.outputs.values() if tensor not in fed] + entry.targets, fed)
-    pending, seen = [(main, names | {t.node for t in fed if main.nodes[t.node].op in PLACEHOLDERS})], set()
+    pending = [(main, names | {t.node for t in fed if main.nodes[t.node].op in PLACEHOLDERS})]
+    seen: set[Graph] = set()
     while pending:
         graph, names = pending.pop()
         for node in map(graph.nodes.__getitem__, names):

@@ -97,6 +97,7 @@ def test_inspect_says_what_runs_on_the_host(tfgraph):
     model = graph(("found", "Where", "y"), ("text", "AsString", "y"))
     host = {use["op"]: use["why"] for use in json.loads(tfgraph("inspect", model, "--json").out)["host"]}
     assert host == {"Where": "its result's shape depends on data", "AsString": "it works on strings"}
+    assert "because it works on strings: text\n    AsString 1\n" in tfgraph("inspect", model).out
 
 
 def test_inspect_lists_every_unsupported_op(tfgraph):

@@ -89,7 +89,7 @@ def compare(ours: Array, theirs: Array, relative: float | None, absolute: float)
             unequal = unequal & ~(np.isnan(wide) & np.isnan(expected))
             distance = np.where(unequal, np.nan_to_num(abs(wide - expected), nan=np.inf, posinf=np.inf), 0)
         relative = max(RELATIVE, 8 * float(ml_dtypes.finfo(ours.dtype).eps)) if relative is None else relative
-        allowed = absolute + relative * np.max(abs(expected), initial=0, where=np.isfinite(expected))
+        allowed = absolute + relative * np.max(np.abs(expected), initial=0, where=np.isfinite(expected))
     elif dtype.is_integer:
         distance = np.asarray(np.maximum(ours, theirs) - np.minimum(ours, theirs)).view(f"u{ours.itemsize}")
     if not unequal.any():
@@ -98,6 +98,10 @@ def compare(ours: Array, theirs: Array, relative: float | None, absolute: float)
     if distance[at] <= allowed:
         return Comparison(True, f"to within {distance[at]:.2g}")
     size = "" if dtype.on_host else f", by up to {distance[at]:.3g}"
-    values = f"tfgraph {summary.describe(ours[(*at, ...)])}, TensorFlow {summary.describe(theirs[(*at, ...)])}"
+    values = f"tfgraph {_element(ours, at)}, TensorFlow {_element(theirs, at)}"
     count = f"{np.count_nonzero(distance > allowed):,} of {ours.size:,} elements differ"
     return Comparison(False, f"{count}{size}; at {shapes.show(at)}: {values}")
+
+
+def _element(array: Array, at: tuple[int, ...]) -> str:
+    return summary.describe(np.asarray(array[at], array.dtype))

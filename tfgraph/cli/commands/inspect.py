@@ -39,7 +39,7 @@ def main(args: argparse.Namespace) -> None:
 
     with progress("reading the model"):
         file = open_model(args.model)
-    signatures = [
+    signatures: list[Report] = [
         {"name": found.name, "tags": list(found.tags)}
         | {side: _types({k: v.type for k, v in getattr(found, side).items()}) for side in ("inputs", "outputs")}
         for found in list_signatures(file)
@@ -47,7 +47,7 @@ def main(args: argparse.Namespace) -> None:
     chosen = _choose(args, signatures, len(file.meta_graphs) > 1)
     opened = loading.open_entry(args, file)
     with progress("inspecting"):
-        report = {
+        report: Report = {
             "path": args.model,
             "format": str(file.kind),
             "signature": chosen["name"] if chosen else None,
@@ -152,14 +152,16 @@ def _lines(report: Report, chosen: Report | None) -> Iterator[str]:
     yield f"{report['path']}: {report['format']}, {report['parameters']:,} parameters ({amount})"
     for signature in [report | {"name": report["signature"]}, *(s for s in report["signatures"] if s is not chosen)]:
         yield from _signature_lines(signature, signature.get("tags") or (chosen or {}).get("tags"), "path" in signature)
-    counts = ", ".join(f"{op}\0{count:,}" for op, count in report["ops"].items())
     yield f"\nops ({sum(report['ops'].values()):,})"
-    yield textwrap.fill(counts, 100, initial_indent="  ", subsequent_indent="  ").replace("\0", " ")
+    yield _counted(report["ops"], "  ")
     if report["error"] is None:
         assumed = ", ".join(f"{name} {shapes.show(shape)}" for name, shape in report["assumed_shapes"].items())
         yield "\non the host" + (f", for {assumed}" if assumed and report["host"] else "")
-        rows = [(use["op"], use["why"], _some(use["nodes"])) for use in report["host"]]
-        yield summary.columns(rows, "  ") or "  nothing"
+        for why in dict.fromkeys(use["why"] for use in report["host"]):
+            uses = [use for use in report["host"] if use["why"] == why]
+            yield f"  because {why}: {_some([node for use in uses for node in use['nodes']])}"
+            yield _counted({use["op"]: len(use["nodes"]) for use in uses}, "    ")
+        yield from [] if report["host"] else ["  nothing"]
     yield "\nunsupported"
     if report["unsupported"] or not report["error"]:
         yield summary.columns([(op, _some(uses)) for op, uses in report["unsupported"].items()], "  ") or "  nothing"
@@ -181,6 +183,11 @@ def _signature_lines(signature: Report, tags: list[str] | None, is_chosen: bool)
     yield summary.columns(rows, "  ")
     if not is_chosen and (lacking := signature["unsupported"]) != []:
         yield f"  unsupported: {', '.join(lacking)}" if lacking else "  cannot be loaded; --signature shows why"
+
+
+def _counted(ops: Mapping[str, int], indent: str) -> str:
+    text = ", ".join(f"{op}\0{count:,}" for op, count in ops.items())  # No line breaks before a count.
+    return textwrap.fill(text, 100, initial_indent=indent, subsequent_indent=indent).replace("\0", " ")
 
 
 def _some(uses: list[str]) -> str:

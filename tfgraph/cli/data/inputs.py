@@ -25,10 +25,11 @@ def read(name: str | None, text: str, types: Mapping[str, TensorType]) -> dict[s
     wanted = types if name is None else {name: types[name]}
     require(wanted, "the model has no inputs")
     path = os.path.expanduser(text.removeprefix("@"))
-    is_file = text == "-" or text.startswith("@") or os.path.exists(path) or _FILE_NAME.fullmatch(text)
+    exists = os.path.exists(path) and not os.path.isdir(path)
+    is_file = text == "-" or text.startswith("@") or exists or _FILE_NAME.fullmatch(text)
     try:
         if is_file:
-            require(not os.path.exists(path) or not Path(path).is_char_device(), "it is a device, not a file")
+            require(not (exists and Path(path).is_char_device()), "it is a device, not a file")
             data = sys.stdin.buffer.read() if text == "-" else files.read_bytes(path)
             found = _from_file(data, Path(path).suffix.lower(), wanted, raw=text.startswith("@"))
         else:
