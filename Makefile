@@ -22,6 +22,11 @@ suite: $(VENV)/.test
 	$(BIN)/lit -sv test/mlir
 	$(BIN)/pytest -q -n auto --dist loadfile
 
+# The property and mutation tests, with many more examples.
+FUZZ_EXAMPLES ?= 5000
+fuzz: $(VENV)/.test
+	TFGRAPH_FUZZ_EXAMPLES=$(FUZZ_EXAMPLES) $(BIN)/pytest -q -n auto test/python/properties test/python/importer/test_mutations.py
+
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
 

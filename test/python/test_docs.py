@@ -1,0 +1,52 @@
+"""The examples of the README and the manual work as they stand."""
+
+import re
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from tfgraph.dialect import storage
+from tfgraph.dialect.verifier import verify
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+_BLOCK = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
+
+
+def blocks(page, language):
+    """Each with the number of its first line."""
+    text = page.read_text("utf-8")
+    found = [block for block in _BLOCK.finditer(text) if block[2] == language]
+    return [(text.count("\n", 0, block.start(3)) + 1, textwrap.dedent(block[3])) for block in found]
+
+
+def pages_with(language):
+    return [pytest.param(page, id=page.name) for page in PAGES if blocks(page, language)]
+
+
+@pytest.mark.parametrize("page", pages_with("python"))
+def test_python_runs(page, tmp_path):
+    """A page is one script, with the page's line numbers. It has a process to itself, as it may register ops."""
+    script = ""
+    for line, code in blocks(page, "python"):
+        script += "\n" * (line - 1 - script.count("\n")) + code
+    (path := tmp_path / f"page_{page.stem}.py").write_text(script, "utf-8")
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    result = subprocess.run([sys.executable, path], cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("page", pages_with("mlir"))
+def test_mlir_verifies(page):
+    for line, code in blocks(page, "mlir"):
+        verify(storage.parse(code.encode(), str(page), line))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"`[^`\n]*`", "", _BLOCK.sub("", page.read_text("utf-8")))
+    targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
