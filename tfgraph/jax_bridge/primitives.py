@@ -22,6 +22,7 @@ POINTWISE = {
     **{name: getattr(lax, f"bitwise_{name}") for name in ("and", "or", "xor", "not")},
     "add": jnp.add,  # Unlike those of `lax`, these two take booleans.
     "multiply": jnp.multiply,
+    "fma": lambda x, y, z: x * y + z,
     "subtract": lax.sub,
     "divide": lax.div,
     "remainder": lax.rem,

@@ -16,7 +16,8 @@ def saved(folder, function, *specs, **state):
     module = tf.Module()
     for name, value in state.items():
         setattr(module, name, value)
-    tf.saved_model.save(module, folder, signatures=tf.function(function, input_signature=specs))
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(module, folder, tf.function(function, input_signature=specs), options)
     return tg.load(folder)
 
 
@@ -132,7 +133,7 @@ def test_a_function_that_jax_made(tmp_path):
         ].max()
 
     model, x = saved(tmp_path, lambda x: {"y": jax2tf.convert(original)(x)}, spec(2, 5)), f32(2, 5)
-    assert_close(tg.grad(lambda x: model(x)["y"])(x), jax.grad(original)(x))
+    assert_close(tg.grad(lambda x: model(x)["y"])(x), jax.jit(jax.grad(original))(x))
 
 
 def test_host_ops_are_named(tmp_path):
