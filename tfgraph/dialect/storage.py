@@ -40,6 +40,7 @@ def parse(data: bytes, filename: str, first_line: int = 1) -> Program:
     except ir.MLIRError as error:
         raise _parse_error(error, filename) from None
     with program.editing():
+        _check_attributes(program.module)
         _check_version(program.module.operation, filename)
         _name_file(program.module, filename)
         _take_data(program)
@@ -58,6 +59,22 @@ def _parse_error(error: ir.MLIRError, filename: str) -> Error:
     location = ir.Location.from_attr(first.location.attr, first.location.context)  # It comes without its subclass.
     where = place(location)
     return Error(first.message, where) if where.line else Error(f"{filename}: {first.message}", Place())
+
+
+def _check_attributes(module: ir.Module) -> None:
+    """The bindings cannot hand back a location that is used as a value, nor a complex constant inside a list."""
+    for op in (module.operation, *walk(module.body)):
+        try:
+            pending = list(attributes.of(op).values())
+            while pending:
+                if isinstance(value := pending.pop(), ir.ArrayAttr):
+                    pending += value
+                elif isinstance(value, ir.DictAttr):
+                    pending += [value[value[index].name] for index in range(len(value))]  # `.attr` would abort.
+        except TypeError:
+            raise Error("an attribute holds something that is not a value of tfg", place(op.location)) from None
+        except Error as error:
+            raise error.at(place(op.location)) from None
 
 
 def _check_version(module: ir.Operation, filename: str) -> None:

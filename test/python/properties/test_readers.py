@@ -107,6 +107,25 @@ def test_mlir_text(source, tmp_path):
     survives(load, source, tmp_path / "model.mlir")
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b"[1.0, 2.0], shape", b"[1.0, loc(unknown)], shape"),
+        (b"[1.0, 2.0], shape", b"[dense<(1.0, 2.0)> : tensor<complex<f32>>], shape"),
+        (b'tfg.name = "x"', b"tfg.name = #where"),
+        (b'op = "Const"', b"op = #where"),
+        (b"version = 1", b"version = #where"),
+        (b'"tfg.Reshape"', b'"tfg.\xffReshape"'),
+        (b"__device", b'"\\FF"'),
+        (b"@setup", b'@"\\FF"'),
+        (b'"node"', b'"\\FF"'),
+    ],
+)
+def test_what_the_bindings_cannot_hand_back(old, new):
+    with pytest.raises(tg.Error, match=r"not UTF-8|attribute"):
+        storage.parse(STORED.replace(old, new), "model.mlir")
+
+
 def test_mlir_bytecode(tmp_path):
     bytecode = storage.to_bytecode(storage.parse(STORED, "stored.mlir"))
     survives(load, bytecode, tmp_path / "model.mlirbc", mutations=[mutate_bytes])
