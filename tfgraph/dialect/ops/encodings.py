@@ -106,6 +106,10 @@ def _codec(encoding: str) -> tuple[str, int, tuple[int, ...]]:
     if found := _CODECS.get(re.sub(r"[-_ ]", "", encoding.lower())):
         return found
     known = ", ".join(dict.fromkeys(name.upper() for name, _, _ in _CODECS.values()))
+    try:
+        codecs.lookup(encoding)
+    except (LookupError, ValueError):
+        raise Error(f"there is no encoding '{encoding}'; use one of {known}") from None
     raise UnsupportedError(f"the encoding '{encoding}' is not supported; use one of {known}")
 
 

@@ -18,7 +18,7 @@ from tfgraph.dialect.ops.fake_quantization import range_shape
 from tfgraph.dialect.ops.matmul import matmul
 from tfgraph.dialect.ops.pooling import pool
 from tfgraph.dialect.ops.reshaping import reshape
-from tfgraph.errors import UnsupportedError, require
+from tfgraph.errors import Error, require
 
 
 def _with_range(shape: Shape, *bounds: Operand) -> list[Shape]:
@@ -33,14 +33,14 @@ def _check_dtypes(node: Node, operands: list[Operand], *kernels: str) -> None:
     """The signatures allow every combination of quantized dtypes, but TensorFlow has kernels for few."""
     found = f"{', '.join(x.dtype.name for x in operands)} -> {node.result_dtypes[0]}"
     if found not in kernels:
-        raise UnsupportedError(f"the dtypes must be {' or '.join(kernels)}, found {found}")
+        raise Error(f"the dtypes must be {' or '.join(kernels)}, found {found}")
 
 
 def _check_slices(x: Operand, axis: int, mode: str, *bounds: Operand) -> None:
     if axis < 0:
         _with_range(None, *bounds)
     elif range_shape(x, axis, *bounds) not in ((1,), (None,)) and mode == "MIN_FIRST":
-        raise UnsupportedError("mode MIN_FIRST takes one range for the whole tensor; leave axis at -1")
+        raise Error("mode MIN_FIRST takes one range for the whole tensor; leave axis at -1")
 
 
 @declare("QuantizeV2")
@@ -99,7 +99,7 @@ def quantized_binary(x: Operand, y: Operand, /, *bounds: Operand, node: Node) ->
         parts = [(1,) * (len(shape) - len(dims)) + dims for dims in (x.type.dims, y.type.dims)]
         repeats = [(1,) * start + shape[start:] for start in range(len(shape) + 1)]
         if shape not in parts or any(part not in repeats for part in parts):
-            raise UnsupportedError(
+            raise Error(
                 f"one operand may only repeat along the other's leading axes, "
                 f"found shapes {shapes.show(x.shape)} and {shapes.show(y.shape)}"
             )
@@ -124,9 +124,10 @@ def quantized_matmul(
 
 @declare("QuantizedConv2D")
 def quantized_convolution(
-    x: Operand, filter: Operand, /, *bounds: Operand, strides: Ints, padding: str, node: Node
+    x: Operand, filter: Operand, /, *bounds: Operand, strides: Ints, dilations: Ints, padding: str, node: Node
 ) -> list[Shape]:
     _check_dtypes(node, [x, filter], "quint8, quint8 -> qint32")
+    require(dilations == (1, 1, 1, 1), f"'dilations' must all be 1, found {list(dilations)}")
     stride = windows.per_axis(strides, 4, "NHWC", "strides")[1]
     require(strides == (1, stride, stride, 1), f"'strides' must be [1, s, s, 1], found {list(strides)}")
     (batch, *space, channels), kernel = x.ranked(4, "input"), filter.ranked(4, "filter")
@@ -141,5 +142,5 @@ def quantized_pool(x: Operand, /, *bounds: Operand, ksize: Ints, strides: Ints, 
     _check_dtypes(node, [x], "quint8 -> quint8")
     shape = pool(x, ksize, strides, node)
     if ksize[::3] != (1, 1) or strides[::3] != (1, 1):
-        raise UnsupportedError("'ksize' and 'strides' must be 1 for the batch and the channels")
+        raise Error("'ksize' and 'strides' must be 1 for the batch and the channels")
     return _with_range(shape, *bounds)
