@@ -132,7 +132,8 @@ def test_a_function_that_jax_made(tmp_path):
             jnp.array([1, 1])
         ].max()
 
-    model, x = saved(tmp_path, lambda x: {"y": jax2tf.convert(original)(x)}, spec(2, 5)), f32(2, 5)
+    converted = tf.autograph.experimental.do_not_convert(lambda x: {"y": jax2tf.convert(original)(x)})
+    model, x = saved(tmp_path, converted, spec(2, 5)), f32(2, 5)
     assert_close(tg.grad(lambda x: model(x)["y"])(x), jax.jit(jax.grad(original))(x))
 
 
