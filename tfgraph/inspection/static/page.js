@@ -60,7 +60,15 @@ function linesOf(item) {
   return [item.op, name === item.op ? "" : name, (item.results[0] ?? "") + more].filter(Boolean);
 }
 
+// Only a group that opens or closes, and those around it, need a new layout.
+function setOpen(group, open) {
+  if (group.open !== open) lineage(group).forEach((around) => (around.measured = false));
+  group.open = open;
+}
+
 function measure(item) {
+  if (item.measured) return;
+  item.measured = true;
   item.lines = linesOf(item).map(clipped);
   item.width = Math.max(...item.lines.map((line, index) => widthOf(line, index > 0))) + 2 * PADDING;
   item.height = 14 * item.lines.length + 14;
@@ -128,7 +136,7 @@ function redraw() {
 }
 
 function relayout() {
-  root.open = true;
+  setOpen(root, true);
   measure(root);
   redraw();
 }
@@ -206,7 +214,7 @@ function search() {
 // Interaction.
 
 function reveal(box) {
-  lineage(box.parent).forEach((group) => (group.open = true));
+  lineage(box.parent).forEach((group) => setOpen(group, true));
   describe((selected = box));
   relayout();
   const [x, y] = cornerOf(box), { clientWidth, clientHeight } = $("canvas"), scale = Math.max(view.scale, 0.9);
@@ -220,14 +228,14 @@ function click(item) {
   if (!item.members || item === root) return redraw();
   const top = () => cornerOf(item).map((value, axis) => value + (axis ? 0 : item.width / 2));
   const before = top();
-  item.open = !item.open;
+  setOpen(item, !item.open);
   relayout();
   const after = top();
   look({ x: view.x + (before[0] - after[0]) * view.scale, y: view.y + (before[1] - after[1]) * view.scale });
 }
 
 function openAll(open) {
-  groups.forEach((group) => (group.open = open));
+  groups.forEach((group) => setOpen(group, open));
   relayout();
   fit(0.8);
 }
@@ -264,7 +272,7 @@ function openAtFirst() {
   for (let shown = root.members, level; (level = shown.filter((item) => item.boxes?.length > 1)).length; ) {
     shown = shown.flatMap((item) => (level.includes(item) ? item.members : [item]));
     if (shown.length > AT_FIRST && level.length > 1) return;
-    level.forEach((group) => (group.open = true));
+    level.forEach((group) => setOpen(group, true));
   }
 }
 
