@@ -16,7 +16,7 @@ from tfgraph.dialect import OPS, DType, Effect, Node, Shape, attributes, constan
 from tfgraph.dialect.op import CASE
 from tfgraph.dialect.types import type_of
 from tfgraph.errors import Error, Place, UnsupportedError, require
-from tfgraph.importer import ops, references, schema, values
+from tfgraph.importer import custom_gradients, ops, references, schema, values
 from tfgraph.importer.graph import MERGES, NEXT_ITERATIONS, Graph, Tensor, port_dtypes
 from tfgraph.importer.references import Reference
 from tfgraph.importer.resources import key_of
@@ -149,6 +149,8 @@ class Body:
             return [self._variable(name, node)]
         if op == "_SwitchN":
             return self._switches(node, list(map(_read, operands)))
+        if op == "IdentityN":
+            operands = custom_gradients.guard(node, list(map(_read, operands)))
         if op == "Stack":
             operands = [constant(-1).ir]  # It had no limit on its size.
         if twin := references.twin(op):

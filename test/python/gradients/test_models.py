@@ -172,3 +172,16 @@ def test_arrays_pass_both_ways_without_a_copy():
     assert tg.tensor(array).numpy().ctypes.data == array.unsafe_buffer_pointer()
     tensor = tg.tensor(array) * 2
     assert jnp.from_dlpack(tensor).unsafe_buffer_pointer() == tensor.numpy().ctypes.data
+
+
+def test_a_saved_custom_gradient_is_an_error_unless_it_is_the_true_one(tmp_path):
+    straight_through = tf.custom_gradient(lambda x: (tf.round(x), lambda dy: dy))
+    x = f32(3)
+    rounding = saved(tmp_path / "round", lambda x: straight_through(x), spec(3))
+    assert_close(rounding(x)["output_0"], np.round(x))
+    with pytest.raises(tg.Error, match="custom_gradient"):
+        tg.grad(lambda x: rounding(x)["output_0"].sum())(tg.tensor(x))
+    swish = saved(tmp_path / "swish", lambda x: tf.nn.silu(x), spec(3))
+    with tf.GradientTape() as tape:
+        y = tf.nn.silu(watched := tf.Variable(x))
+    assert_close(tg.grad(lambda x: swish(x)["output_0"].sum())(tg.tensor(x)), tape.gradient(y, watched))

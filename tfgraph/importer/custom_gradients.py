@@ -1,0 +1,34 @@
+"""Marks the results of a `tf.custom_gradient`. Its gradient function is not read, and its ops' own would be wrong."""
+
+from jaxlib.mlir import ir
+
+from tfgraph.dialect import Symbol, build
+from tfgraph.importer.schema import Message
+
+
+def guard(node: Message, operands: list[ir.Value]) -> list[ir.Value]:
+    """TensorFlow passes such results through an IdentityN that names the gradient."""
+    if "_gradient_op_type" not in node.attr or not operands or _is_swish(Symbol(operands[0])):
+        return operands
+    values = list(map(Symbol, operands))
+    sums = [build("Sum", build("Reshape", x, [-1]), 0) for x in values if x.dtype.is_float]
+    if not sums:
+        return operands
+    # A result such as a rounding has no gradient of its own to stop. So each is tied to the arguments, which are among
+    # the operands, by a choice that is never made and that XLA removes.
+    tie = build("AddN", [build("Cast", total, DstT=sums[0].dtype) for total in sums])
+    tie = build("PreventGradient", tie, message="it has a tf.custom_gradient, which is not read")
+    return [
+        (build("SelectV2", False, build("Cast", tie, DstT=x.dtype), x) if x.dtype.is_float else x).ir for x in values
+    ]
+
+
+def _is_swish(y: Symbol) -> bool:
+    """`tf.nn.silu` has a custom gradient only to save memory: it is the true one."""
+    while identity := y.match("Identity"):
+        y = identity["input"]
+    product = y.match("Mul")
+    if not product or not (gate := product["y"].match("Sigmoid")):
+        return False
+    scaled = gate["x"].match("Mul")
+    return product["x"].ir == (scaled["y"] if scaled else gate["x"]).ir
