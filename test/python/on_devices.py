@@ -4,6 +4,7 @@ python on_devices.py FOLDER CHECK...            on four devices
 python on_devices.py FOLDER CHECK... PORT RANK  as one of two processes with two devices each
 """
 
+import os
 import re
 import sys
 import traceback
@@ -205,6 +206,6 @@ if __name__ == "__main__":
     for name in names:
         try:
             CHECKS[name](Path(folder))
-            print("passed", name, flush=True)
+            os.write(1, f"passed {name}\n".encode())  # In one piece, because Gloo prints from other threads.
         except BaseException:
             traceback.print_exc()

@@ -111,6 +111,7 @@ class Case:
     tolerance: float | None = None
     if_kernel: bool = False
     defined: int | None = None
+    device = None
 
     def check(self):
         expected = self._ask_tensorflow()

@@ -69,6 +69,10 @@ class Body:
                     self._node(name, node)
             except Error as error:
                 raise error.at(Place(node=self.graph.label(name)), node.op) from None
+            except (TypeError, ValueError, LookupError) as error:  # Protobuf lets any attribute hold any kind of value.
+                raise Error(
+                    f"{node.op}: the node is malformed ({error})", Place(node=self.graph.label(name))
+                ) from error
 
     def value(self, tensor: Tensor) -> ir.Value:
         return _read(self._lookup(tensor))
@@ -246,7 +250,9 @@ class Body:
                 if source and source.op == "Const" and "value" in source.attr:
                     found.setdefault(data[0].node, []).append(values.shape(source.attr["value"].tensor.tensor_shape))
                 elif source and source.op == "Placeholder":
-                    found.setdefault(data[0].node, []).append(self.graph.attr(source, "shape"))
+                    given = source.attr.get("shape")
+                    shape = values.shape(given.shape) if given is not None and given.HasField("shape") else None
+                    found.setdefault(data[0].node, []).append(shape)
         return found
 
     @functools.cached_property
