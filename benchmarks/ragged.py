@@ -78,7 +78,8 @@ def rows(folder: Path) -> Iterator[str]:
             (mine, got), (peer, expected) = (timed(call, inputs[WARM_UP:]) for call in (ours, tensorflow))
         for a, b in zip(got, expected):
             np.testing.assert_allclose(a, b, rtol=1e-3, atol=1e-3)
-        yield f"| {build.__name__} | {format_seconds(mine)} | {format_seconds(peer)} | {mine / peer:.2f} | {counts.compiles} |"
+        times = f"{format_seconds(mine)} | {format_seconds(peer)}"
+        yield f"| {build.__name__} | {times} | {mine / peer:.2f} | {counts.compiles} |"
 
 
 def main() -> None:

@@ -127,7 +127,7 @@ class Node:
                 raise Error(f"missing attribute '{attr.name}'")
 
     def _dtypes(self, port: Port) -> Sequence[DType]:
-        dtype = self.values[port.type] if isinstance(port.type, str) else port.type
+        dtype: Any = self.values[port.type] if isinstance(port.type, str) else port.type
         return dtype if port.count == port.type else [dtype] * (self._length(port) if port.count else 1)
 
     def types_a_result(self, attr: str) -> bool:

@@ -1,7 +1,5 @@
 """Reading ops in the IR."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from jaxlib.mlir import ir
@@ -45,7 +43,8 @@ def node_of(op: ir.OpView) -> Node | None:
         key = (name, operands, results, *stored, *map(hash, stored.values()))
         known = op.context.nodes
         if (node := known.get(key)) is None:
-            name, list_sizes = name[4:], []
+            name = name[4:]
+            list_sizes: list[int] = []
             if name == "graph_op":
                 text = attributes.decode(stored.pop("op")) if "op" in stored else None
                 name, list_sizes = open_form.split_name(text, len(operands))

@@ -70,9 +70,8 @@ class Signature:
     @functools.cached_property
     def structural(self) -> frozenset[str]:
         """The attributes that only give the types and the number of operands and results."""
-        return frozenset(
-            name for port in self.operands + self.results for name in (port.type, port.count)
-        ).intersection(self.attrs)
+        named = {name for port in self.operands + self.results for name in (port.type, port.count)}
+        return frozenset(name for name in self.attrs if name in named)
 
 
 def of(name: str) -> Signature | None:
