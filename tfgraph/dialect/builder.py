@@ -15,7 +15,7 @@ from tfgraph.dialect.declaration import OPS, OpDef
 from tfgraph.dialect.dense import Array
 from tfgraph.dialect.dtypes import DType
 from tfgraph.dialect.node import Node
-from tfgraph.dialect.op import CONST, annotations, constant_value, node_of, operand_of, producer
+from tfgraph.dialect.op import CONST, annotations_of, constant_value, node_of, operand_of, producer
 from tfgraph.dialect.shapes import Shape
 from tfgraph.dialect.signature import Port
 from tfgraph.dialect.types import TensorType, type_of
@@ -143,7 +143,7 @@ def create(
 @contextlib.contextmanager
 def in_place_of(op: ir.OpView) -> Iterator[None]:
     """Ops built inside go before `op`, and inherit its location, its `__device` and its other annotations."""
-    token = _annotations.set(annotations(op))
+    token = _annotations.set(annotations_of(op))
     try:
         with ir.InsertionPoint(op), op.location:
             yield

@@ -60,7 +60,7 @@ def node_of(op: ir.OpView) -> Node | None:
         raise blame(error, op) from None
 
 
-def annotations(op: ir.OpView) -> dict[str, ir.Attribute]:
+def annotations_of(op: ir.OpView) -> dict[str, ir.Attribute]:
     return {name: op.attributes[name] for name in op.attributes.keys() if attributes.is_annotation(name)}  # noqa: SIM118
 
 

@@ -3,7 +3,7 @@
 from jaxlib.mlir import ir
 
 from tfgraph.dialect import attributes, structure
-from tfgraph.dialect.op import CALL, annotations, name_of, node_of, walk
+from tfgraph.dialect.op import CALL, annotations_of, name_of, node_of, walk
 from tfgraph.dialect.program import INITIALIZER, Program
 from tfgraph.dialect.structure import body_of, symbol
 from tfgraph.limits import limits
@@ -40,7 +40,7 @@ def inline(program: Program) -> bool:
 def _inline(call: ir.OpView, body: ir.Block) -> None:
     """The copies inherit the call's annotations, so `tfg.host` on a call covers all that it runs."""
     mapping = dict(zip(body.arguments, call.operands))
-    inherited = annotations(call)
+    inherited = annotations_of(call)
     *ops, end = body.operations
     for op in ops:
         copy = structure.clone(op, mapping)

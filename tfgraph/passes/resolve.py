@@ -4,7 +4,7 @@ from jaxlib.mlir import ir
 
 from tfgraph.dialect import attributes, builder, functional, open_form, structure
 from tfgraph.dialect.locations import blaming
-from tfgraph.dialect.op import annotations, definition_of, name_of, node_of
+from tfgraph.dialect.op import annotations_of, definition_of, name_of, node_of
 from tfgraph.dialect.program import Program
 from tfgraph.dialect.types import type_of
 from tfgraph.errors import require
@@ -48,7 +48,7 @@ def _resolve_functional(program: Program, op: ir.OpView) -> bool:
         fits = len(found) == len(declared) and all(a.compatible(b) for a, b in zip(found, declared))
         require(fits, f"the results are {structure.show(found)}, but are given as {structure.show(declared)}")
         built = op.operation.block.operations
-        for key, value in annotations(op).items():
+        for key, value in annotations_of(op).items():
             (values[0].owner if values else built[list(built).index(op) - 1]).attributes[key] = value
         values = [structure.retyped(value, result.type) for value, result in zip(values, op.results)]
     structure.replace(op, values)

@@ -80,7 +80,7 @@ def svd(x: Operand, /, compute_uv: bool, full_matrices: bool) -> list[Shape]:
 @evaluates("Svd")
 def evaluate_svd(x: Array, /, compute_uv: bool, full_matrices: bool) -> list[Array | int]:
     """A matrix that is not finite gives NaN throughout."""
-    finite = np.isfinite(x).all((-2, -1), keepdims=True)
+    finite = np.asarray(np.isfinite(x).all((-2, -1), keepdims=True))
     x = np.where(finite, widened(x), 0)
     if not compute_uv:
         return [np.where(finite[..., 0], np.linalg.svd(x, compute_uv=False), np.nan), 0, 0]
