@@ -8,7 +8,7 @@ from tfgraph.importer.schema import Message
 
 def guard(node: Message, operands: list[ir.Value]) -> list[ir.Value]:
     """TensorFlow passes such results through an IdentityN that names the gradient."""
-    if "_gradient_op_type" not in node.attr or not operands or _is_swish(Symbol(operands[0])):
+    if "_gradient_op_type" not in node.attr or not operands or _is_the_true_one(Symbol(operands[0])):
         return operands
     values = list(map(Symbol, operands))
     sums = [build("Sum", build("Reshape", x, [-1]), 0) for x in values if x.dtype.is_float]
@@ -23,10 +23,12 @@ def guard(node: Message, operands: list[ir.Value]) -> list[ir.Value]:
     ]
 
 
-def _is_swish(y: Symbol) -> bool:
-    """`tf.nn.silu` has a custom gradient only to save memory: it is the true one."""
-    while identity := y.match("Identity"):
+def _is_the_true_one(y: Symbol) -> bool:
+    """jax2tf attaches a custom gradient because TensorFlow has none for its op, and `tf.nn.silu` to save memory."""
+    while identity := y.match("Identity", "EnsureShape"):
         y = identity["input"]
+    if y.match("XlaCallModule"):
+        return True
     product = y.match("Mul")
     if not product or not (gate := product["y"].match("Sigmoid")):
         return False
