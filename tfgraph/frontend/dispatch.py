@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,9 @@ from tfgraph.frontend.cells import Cell, Literal, Step, show
 from tfgraph.frontend.tensor import Tensor, value_of
 
 _KINDS = ("bool", "uint", "int", "float", "complex")  # Literals that share a type take the last kind among them.
+KEPT_RECIPES = 4096
+
+_recipes: dict[Hashable, Step] = {}
 _anonymous = itertools.count()
 
 
@@ -82,6 +85,8 @@ def _apply(name: str, operands: Sequence[Any], attrs: dict[str, Any]) -> tuple[N
             raise _undeclared(name)
         if declared.kind == "reducer":
             raise Error("this op needs a computation; use Builder.reduce")
+        if (recipe := _recipe(declared, operands, attrs)) and (known := _recipes.get(recipe)):
+            return known.node, lazy.defer(known, [operands[0]._cell])
         cells, sizes, parameters = _bind(declared, operands, attrs)
         if attrs:
             attrs = {key: value for key, value in attrs.items() if _is_given(declared, key, value)}
@@ -103,9 +108,23 @@ def _apply(name: str, operands: Sequence[Any], attrs: dict[str, Any]) -> tuple[N
             cells = [cell for index, cell in enumerate(cells) if index not in step.fixed]
         if step.results and step.results[0].data is not None and _is_settled(step):
             return step.node, [Cell(result.type, result.data) for result in step.results]
+        if recipe and len(cells) == 1 and len(_recipes) < KEPT_RECIPES:
+            _recipes[recipe] = step
         return step.node, lazy.defer(step, cells)
     except Error as error:
         raise sites.blame(error, name).with_traceback(None) from error.__cause__
+
+
+def _recipe(declared: OpDef, operands: Sequence[Any], attrs: dict[str, Any]) -> Hashable:
+    """A key for a lazy op on one tensor with plain integer parameters, which would be slow to convert each time."""
+    if not declared.parameters or len(operands) != 2 or type(operands[0]) is not Tensor or staging.current():
+        return None
+    cell, parameter = operands[0]._cell, operands[1]
+    numbers = parameter if type(parameter) is tuple else (parameter,)
+    if cell.region or any(type(n) is not int for n in numbers) or any(type(v) is not bool for v in attrs.values()):
+        return None
+    is_data_then_parameter = declared.signature.operands[0].name not in declared.parameters
+    return (declared, cell.type, parameter, *attrs.items()) if is_data_then_parameter else None
 
 
 def _undeclared(name: str) -> Error:
