@@ -29,6 +29,9 @@ fuzz: $(VENV)/.test
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
+ifndef ARGS
+	for name in beside_jit ragged scaling lazy extraction training; do $(BIN)/python -m benchmarks.$$name || exit; done
+endif
 
 generated: $(VENV)/.test
 	$(BIN)/python tools/write_op_table.py
