@@ -27,7 +27,9 @@ FUZZ_EXAMPLES ?= 5000
 fuzz: $(VENV)/.test
 	TFGRAPH_FUZZ_EXAMPLES=$(FUZZ_EXAMPLES) $(BIN)/pytest -q -n auto test/python/properties test/python/importer/test_mutations.py
 
+# tf2jax asks for `tensorflow`, which would overwrite tensorflow-cpu. What else it needs is in the extra.
 bench: $(VENV)/.bench
+	$(BIN)/pip install --quiet --no-deps tf2jax
 	$(BIN)/python -m benchmarks $(ARGS)
 ifndef ARGS
 	for name in beside_jit ragged scaling lazy extraction training; do $(BIN)/python -m benchmarks.$$name || exit; done
