@@ -9,8 +9,9 @@ from typing import Any
 
 from jaxlib.mlir import ir
 
+from tfgraph import disk_cache
 from tfgraph.errors import UnsupportedError
-from tfgraph.runtime import disk_cache, profiling, xla_options
+from tfgraph.runtime import profiling, xla_options
 from tfgraph.runtime.devices import Device
 
 KEPT = 64

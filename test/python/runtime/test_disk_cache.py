@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import tfgraph as tg
-from tfgraph.runtime import compiler, disk_cache
+from tfgraph import disk_cache
+from tfgraph.runtime import compiler
 
 MODEL = """func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
   %y = "tfg.Square"(%x) : (tensor<?xf32>) -> tensor<?xf32>

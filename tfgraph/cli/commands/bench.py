@@ -7,11 +7,11 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from tfgraph import disk_cache
 from tfgraph.cli import loading
 from tfgraph.cli.data import summary
 from tfgraph.cli.shell import progress
 from tfgraph.dialect import shapes
-from tfgraph.runtime import disk_cache
 from tfgraph.runtime.profiling import profile
 
 FEWEST_CALLS = 3
