@@ -21,10 +21,10 @@ import tfgraph as tg
 from tfgraph.dialect import OPS, Node, Operand, Symbol, TensorType, builder, dtypes, literals, storage, structure
 from tfgraph.dialect.program import Program
 from tfgraph.dialect.verifier import verify
-from tfgraph.errors import Place
 from tfgraph.passes.fold_operands import fold_operands
 from tfgraph.runtime import Session
 from tfgraph.runtime.host_op import HostOp
+from tfgraph.runtime.source import Source
 from tfgraph.runtime.state import State
 
 TOLERANCES = {"bfloat16": 2e-2, "float16": 2e-3, "float32": 1e-5, "float64": 1e-11}
@@ -228,9 +228,12 @@ class Case:
 
     def _evaluated(self):
         node = self._node()
-        results = [TensorType(dtype, None) for dtype in node.result_dtypes]
-        run = HostOp(node, Place(), [operand.type for operand in self.flat], results, State(None))
-        return run(None, [operand.data for operand in self.flat])
+        source, names = Source(), [f"x{index}" for index in range(len(self.flat))]
+        results = {f"y{index}": TensorType(dtype, None) for index, dtype in enumerate(node.result_dtypes)}
+        op = HostOp(node, [Operand(operand.type) for operand in self.flat], list(results.values()))
+        lines = [*op.statements(source, names, list(results), State(None)), f"return [{', '.join(results)}]"]
+        with np.errstate(all="ignore"):
+            return source.compile(source.define(names, lines))(*[operand.data for operand in self.flat])
 
     def _check_inference(self, expected):
         """With any one dimension or rank unknown, inference must not contradict the answer."""

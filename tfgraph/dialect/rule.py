@@ -15,7 +15,7 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -36,6 +36,26 @@ _CONVERTERS: dict[Any, Converter] = {
     ]
     for key in keys
 }
+
+
+class Binding(NamedTuple):
+    """A rule with the arguments that a node fixes.
+
+    varying: for each argument that is an operand, its position or its name, its slot, and its converter.
+    """
+
+    function: Callable[..., Any]
+    arguments: list[Any]
+    keywords: dict[str, Any]
+    varying: list[tuple[Any, Any, Converter]]
+
+    def __call__(self, operands: Sequence[Any]) -> Any:
+        arguments, keywords = self.arguments.copy(), self.keywords.copy()
+        for key, slot, converter in self.varying:
+            value = operands[slot]
+            target: Any = keywords if type(key) is str else arguments
+            target[key] = converter(value) if converter and isinstance(value, np.ndarray) else value
+        return self.function(*arguments, **keywords)
 
 
 class Rule:
@@ -83,16 +103,7 @@ class Rule:
                 value = wrap(node.values[name]) if wrap and name in node.op.parameters else node.values[name]
                 target: Any = fixed if type(key) is str else blank
                 target[key] = converter(value) if converter and isinstance(value, np.ndarray) else value
-
-        def apply(operands: Sequence[Any]) -> Any:
-            arguments, keywords = blank.copy(), fixed.copy()
-            for key, slot, converter in varying:
-                value = operands[slot]
-                target: Any = keywords if type(key) is str else arguments
-                target[key] = converter(value) if converter and isinstance(value, np.ndarray) else value
-            return self.function(*arguments, **keywords)
-
-        return apply
+        return Binding(self.function, blank, fixed, varying)
 
 
 def as_list(results: Any) -> list[Any]:

@@ -1,85 +1,129 @@
-"""Runs one op on the host, through its kernel or its NumPy evaluator."""
+"""Writes the direct call of one op's kernel or NumPy evaluator.
 
-import functools
-import operator
-from collections.abc import Callable, Hashable, Sequence
+Inference checks the operands, so rules need not. It runs now if it can, and else once for each combination of the
+shapes and parameters that only a call shows.
+"""
+
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from tfgraph.dialect import Node, Operand, TensorType, shapes
-from tfgraph.errors import Error, Place
+from tfgraph.dialect import DType, Node, Operand, TensorType, shapes
+from tfgraph.dialect.rule import Binding, Rule, as_list
+from tfgraph.errors import Error
 from tfgraph.runtime import kernels  # noqa: F401  (Importing the kernels registers them.)
+from tfgraph.runtime.source import Source, indented, listed
 from tfgraph.runtime.state import KERNELS, State
 
 KEPT_SHAPES = 256
-_shape = operator.attrgetter("shape")
 
-Apply = Callable[[list[Any]], list[Any]]
+
+def rule_for(node: Node) -> Rule | None:
+    return KERNELS.get(node.name) or node.op.evaluate
+
+
+class _ResultTypes(dict[tuple[Any, ...], list[TensorType]]):
+    """By the shapes of the `sized` operands, followed by the bytes of the `valued` ones."""
+
+    def __init__(self, node: Node, rule: Rule, operands: Sequence[Operand], declared: Sequence[TensorType]) -> None:
+        self._node, self._rule, self._operands, self._declared = node, rule, operands, declared
+        self.sized = [index for index, operand in enumerate(operands) if not operand.type.is_static]
+        self.valued = [i for name, i in node.slots.items() if name in node.op.parameters and operands[i].data is None]
+
+    def __missing__(self, key: tuple[Any, ...]) -> list[TensorType]:
+        if not self:
+            self._node.refuse_unread_attributes(self._rule)
+        elif len(self) >= KEPT_SHAPES:
+            self.clear()
+        operands = list(self._operands)
+        for index, shape in zip(self.sized, key):
+            dtype, _, content = operands[index].type
+            operands[index] = Operand(TensorType(dtype, shape, content))
+        for index, data in zip(self.valued, key[len(self.sized) :]):
+            type = operands[index].type
+            operands[index] = Operand(type, np.frombuffer(data, type.dtype.numpy).reshape(type.dims))
+        self[key] = types = [found.type.meet(old) for found, old in zip(self._node.infer(operands), self._declared)]
+        return types
 
 
 class HostOp:
-    """Inference checks the operands, once for each combination of shapes and parameters, so rules need not."""
+    """`operands` hold the data of constants, and `results` are the declared types."""
 
-    def __init__(
-        self, node: Node, place: Place, operands: Sequence[TensorType], results: Sequence[TensorType], state: State
-    ) -> None:
-        self._node, self._place, self._operands, self._results, self._state = node, place, operands, results, state
-        self._parameters = [slot for name, slot in node.slots.items() if name in node.op.parameters]
-        holds_only = node.op.kind == "storage"
-        self._read = [index for index, type in enumerate(operands) if not type.dtype.on_host and not holds_only]
-        self._has_floats = any(type.dtype.is_float or type.dtype.is_complex for type in (*operands, *results))
-        self._prepared: dict[Hashable, Apply] = {}
-
-    @staticmethod
-    def can_run(node: Node) -> bool:
-        return node.name in KERNELS or node.op.evaluate is not None
-
-    def __call__(self, frame: Any, operands: list[Any]) -> list[Any]:
-        for index in self._read:
-            if type(operands[index]) is not np.ndarray:
-                operands[index] = np.asarray(operands[index])
-        key = tuple(map(_shape, operands))
-        for index in self._parameters:
-            key += (np.asarray(operands[index]).tobytes(),)
-        try:
-            return (self._prepared.get(key) or self._prepare(key, operands))(operands)
-        except Error as error:
-            raise error.at(self._place, self._node.name * (self._node.name != "Check")) from error.__cause__
-
-    def _prepare(self, key: Hashable, values: list[Any]) -> Apply:
-        node = self._node
-        rule = KERNELS.get(node.name) or node.op.evaluate
+    def __init__(self, node: Node, operands: Sequence[Operand], results: Sequence[TensorType]) -> None:
+        rule = rule_for(node)
         assert rule
-        if not self._prepared:
+        self._node, self._rule, self._operands, self._results = node, rule, operands, results
+        self._inferred: list[TensorType] | None = None
+        with contextlib.suppress(Error):  # A fault is reported if the op runs.
             node.refuse_unread_attributes(rule)
-        elif len(self._prepared) >= KEPT_SHAPES:
-            self._prepared.clear()
-        operands = [Operand(TensorType(t.dtype, value.shape, t.content)) for t, value in zip(self._operands, values)]
-        for index in self._parameters:
-            operands[index].data = np.asarray(values[index])
-        types = [found.type.meet(declared) for found, declared in zip(node.infer(operands), self._results)]
-        apply = _checked(node, rule.bind(node, results=types, state=self._state), types)
-        self._prepared[key] = apply = functools.partial(_quietly, apply) if self._has_floats else apply
-        return apply
+            found = [result.type for result in node.infer(operands)]
+            self._results, self._inferred = list(map(TensorType.meet, found, results)), found
+
+    def statements(self, source: Source, operands: Sequence[str], results: Sequence[str], state: State) -> list[str]:
+        """Lines that set the variables `results` from the expressions `operands`."""
+        table = _ResultTypes(self._node, self._rule, self._operands, self._results)
+        key = [f"{operands[i]}.shape" for i in table.sized] + [
+            f"asarray({operands[i]}).tobytes()" for i in table.valued
+        ]
+        if self._inferred is not None and (not key or self._takes_any_size()):
+            lines, types = [], source.refer(self._results)
+        else:
+            lines, types = [f"types = {source.refer(table)}[({''.join(f'{part}, ' for part in key)})]"], "types"
+        call = self._call(source, operands, types, state)
+        line = f"{listed(results)} = {source.refer(as_list)}({call})" if results else call
+        if self._is_users():
+            lines += [f"with {source.refer(np.errstate)}(**call.float_errors):", *indented([line])]
+        else:
+            lines.append(line)
+        return [*lines, *self._conform(source, results, types)]
+
+    def _is_users(self) -> bool:
+        """Whether the op calls the user's Python, as PyCall and the rules of `register_op` do."""
+        return self._node.name == "PyCall" or type(self._rule) is not Rule
+
+    def _takes_any_size(self) -> bool:
+        """With one tensor and otherwise scalars, no size can make an elementwise op fail."""
+        tensors = [operand for operand in self._operands if operand.shape != ()]
+        is_unary = self._node.op.kind == "elementwise" and len(tensors) == 1 and tensors[0].shape is not None
+        return is_unary and self._inferred == self._results and self._rule.names.isdisjoint(("result", "results"))
+
+    def _call(self, source: Source, operands: Sequence[str], types: str, state: State) -> str:
+        bound = self._rule.bind(self._node, state=state)
+        if not isinstance(bound, Binding):
+            return f"{source.refer(bound)}({listed(operands)})"
+        given = {key: source.refer(value) for key, value in [*enumerate(bound.arguments), *bound.keywords.items()]}
+        for key, slot, convert in bound.varying:
+            if isinstance(slot, slice):
+                given[key] = listed(operands[slot])
+            elif not convert:
+                given[key] = operands[slot]
+            elif self._inferred is not None and (constant := self._operands[slot].data) is not None:
+                given[key] = source.refer(convert(constant))
+            else:
+                given[key] = f"{source.refer(convert)}(asarray({operands[slot]}))"
+        for name, expression in {"result": f"{types}[0]", "results": types}.items():
+            given |= {name: expression} if name in self._rule.names else {}
+        arguments = [f"{key}={value}" if isinstance(key, str) else value for key, value in given.items()]
+        return f"{source.refer(bound.function)}({', '.join(arguments)})"
+
+    def _conform(self, source: Source, results: Sequence[str], types: str) -> Iterator[str]:
+        """An evaluator's results have the shapes that inference finds. Any other claim about them is checked."""
+        for index, (name, type) in enumerate(zip(results, self._results)):
+            if self._node.op.kind == "storage":
+                yield f"{name} = {source.refer(_held)}({name}, {source.refer(type.dtype)})"
+            elif type.dtype.kind != "handle":
+                yield f"{name} = asarray({name}, {source.refer(type.dtype.numpy)})"
+            if self._node.name in KERNELS or self._inferred is None or self._inferred[index].shape != type.shape:
+                yield f"{source.refer(check_shape)}({name}, {types}[{index}])"
 
 
-@np.errstate(all="ignore")
-def _quietly(apply: Apply, operands: list[Any]) -> list[Any]:
-    return apply(operands)
+def _held(value: Any, dtype: DType) -> Any:
+    """Device arrays pass through a storage op as they are."""
+    return value if hasattr(value, "shape") else np.asarray(value, dtype.numpy)
 
 
-def _checked(node: Node, apply: Callable[[list[Any]], Any], types: list[TensorType]) -> Apply:
-    dtype, shape = (types[0].dtype.numpy, types[0].shape) if len(types) == 1 else (None, None)
-
-    def run(operands: list[Any]) -> list[Any]:
-        found = apply(operands)
-        if type(found) is np.ndarray and found.dtype is dtype and found.shape == shape:  # As nearly always.
-            return [found]
-        results = node.conform(found)
-        for result, expected in zip(results, types):
-            if not shapes.compatible(result.shape, expected.shape):
-                raise Error(f"the result has shape {shapes.show(result.shape)}, expected {shapes.show(expected.shape)}")
-        return results
-
-    return run
+def check_shape(result: Any, expected: TensorType) -> None:
+    if result.shape != expected.shape and not shapes.compatible(result.shape, expected.shape):
+        raise Error(f"the result has shape {shapes.show(result.shape)}, expected {shapes.show(expected.shape)}")
