@@ -10,10 +10,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from jaxlib.mlir import ir
+
 from tfgraph.cli.data import inputs
 from tfgraph.cli.shell import progress
-from tfgraph.dialect import Array, TensorType, shapes
-from tfgraph.dialect.program import Program
+from tfgraph.dialect import Array, TensorType, shapes, structure
+from tfgraph.dialect.op import terminator
+from tfgraph.dialect.program import NAME, Program, names_of
 from tfgraph.errors import Error, require
 from tfgraph.frontend.model import Model, open_program
 from tfgraph.inspection.forecast import entry_types
@@ -85,11 +88,13 @@ class Opened:
                 require(key not in values, f"the input '{key}' is given twice")
                 values[key] = value
         for name, type in self.inputs.items():
-            if name not in values:
-                type = type._replace(shape=chosen.get(name, type.shape))
-                if (invented := inputs.invent(type) if invent else None) is None:
-                    raise Error(f"the input '{name}' is missing; give it with --input NAME=VALUE; {self._expected()}")
-                values[name] = invented
+            if name in values:
+                continue
+            may_invent, shape = invent and not type.dtype.on_host, chosen.get(name, type.shape)
+            if not may_invent or shape is None:
+                remedy = "give it with --input NAME=VALUE" + ", or its shape with --shape NAME=2,3" * may_invent
+                raise Error(f"the input '{name}' is missing; {remedy}; {self._expected()}")
+            values[name] = inputs.invent(shape, type.dtype)
         return values
 
     def _expected(self) -> str:
@@ -106,12 +111,21 @@ def open_entry(args: argparse.Namespace, file: ModelFile | None = None) -> Opene
         choice = (args.signature, args.tags, *((None, None) if is_mlir else (_fed_tensors(file, args), args.output)))
         program, name = open_program(file, *choice)
     with program.editing():
-        taken, given = entry_types(program.function(name))
-    if is_mlir and args.output:
-        for output in args.output:
-            require(output in given, f"there is no output '{output}'; the outputs are: {', '.join(given)}")
-        given = {output: given[output] for output in args.output}
-    return Opened(file, choice, program, name, taken, given)
+        if is_mlir and args.output:
+            _keep_results(program.function(name), list(dict.fromkeys(args.output)))
+        return Opened(file, choice, program, name, *entry_types(program.function(name)))
+
+
+def _keep_results(function: ir.OpView, wanted: list[str]) -> None:
+    """What the importer does for a graph's `--output`, for a function of MLIR."""
+    body = structure.body_of(function)
+    results = dict(zip(names_of(function)[1], terminator(body).operands))
+    for name in wanted:
+        require(name in results, f"there is no output '{name}'; the outputs are: {', '.join(results)}")
+    structure.set_yield(body, [results[name] for name in wanted])
+    structure.update_signature(function)
+    names = [ir.DictAttr.get({NAME: ir.StringAttr.get(name)}) for name in wanted]
+    function.attributes["res_attrs"] = ir.ArrayAttr.get(names)
 
 
 def _fed_tensors(file: ModelFile, args: argparse.Namespace) -> list[str] | None:
@@ -128,4 +142,5 @@ def _fed_tensors(file: ModelFile, args: argparse.Namespace) -> list[str] | None:
 def _split(argument: str) -> tuple[str | None, str]:
     """`NAME=VALUE`, or a value alone."""
     name, equals, value = argument.partition("=")
-    return (name, value) if equals and name[:1] not in '[{"' and not os.path.isfile(argument) else (None, argument)
+    is_name = equals and name[:1] not in '[{"' and not os.path.isfile(argument)
+    return (name, value) if is_name else (None, argument)

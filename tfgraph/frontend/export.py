@@ -32,13 +32,10 @@ if TYPE_CHECKING:
 SHOWN = 5
 
 
-def export(
-    model: Model, shapes: Mapping[str, Sequence[int]] | None = None, outputs: Sequence[str] | None = None
-) -> bytes:
+def export(model: Model, shapes: Mapping[str, Sequence[int]] | None = None) -> bytes:
     """A module whose `main` takes the model's inputs and returns its outputs, in their order, with the weights inside.
 
     shapes: of the inputs that have unknown dimensions.
-    outputs: those of the model's to return, if not all.
 
     StableHLO cannot raise, so run-time checks are not reported: for values that the model would refuse, such as an
     index out of range or a failed assertion, the results are unspecified.
@@ -46,7 +43,6 @@ def export(
     session, name = model._session, model._name
     types = _static_inputs(model._inputs, shapes or {})
     names = [output for output, _ in model._outputs]
-    kept = range(len(names)) if outputs is None else list(map(names.index, outputs))
     with session.compiling, session.program.editing():
         program = specialize(session.program, name, [type.shape for type in types.values()], {})
         program.globals = dict(program.globals)
@@ -60,12 +56,12 @@ def export(
     def body(arguments: list[ir.Value]) -> list[ir.Value]:
         operands = [*map(hlo.Value, arguments), *(hlo.constant(program.globals[weight]) for weight in weights)]
         results = inline(code, operands)  # The flag of the checks, if there is one, comes last.
-        return [results[index].ir for index in kept]
+        return [result.ir for result in results[: len(names)]]
 
     with Context(), ir.Location.unknown():  # The model's own context would keep a copy of the weights for ever.
         module = ir.Module.create()
         main = structure.function(module, "main", [TensorType(t.dtype.storage, t.shape) for t in types.values()], body)
-        set_names(main, list(types), [names[index] for index in kept])
+        set_names(main, list(types), names)
         return jax_internals.portable_artifact(module)
 
 

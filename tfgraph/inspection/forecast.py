@@ -67,9 +67,8 @@ def forecast(program: Program, name: str, given: Mapping[str, Shape] | None = No
 def entry_types(function: ir.OpView) -> tuple[dict[str, TensorType], dict[str, TensorType]]:
     """The types of a function's arguments and of its results, by name."""
     body, (arguments, results) = body_of(function), names_of(function)
-    return dict(zip(arguments, map(type_of, body.arguments))), dict(
-        zip(results, map(type_of, terminator(body).operands))
-    )
+    taken, given = map(type_of, body.arguments), map(type_of, terminator(body).operands)
+    return dict(zip(arguments, taken)), dict(zip(results, given))
 
 
 def _completed(shape: Shape, size: int) -> Shape:

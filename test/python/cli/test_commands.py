@@ -58,6 +58,32 @@ def test_outputs_need_no_pickle(tfgraph, identity):
     assert "holds one tensor" in tfgraph("run", model, "--input", "out.npz", "-o", "all.npy", status=1).err
 
 
+def test_outputs_as_a_table(tfgraph, identity):
+    model = identity(label="?x!tfg.string", score="?x2xf32")
+    scores = ["--input", "score=[[0.1, 1e-9], [3, 4]]", "-o", "out.CSV"]
+    tfgraph("run", model, "--input", 'label=["é", "a,b"]', *scores)
+    assert Path("out.CSV").read_text("utf-8") == 'label,score[0],score[1]\né,0.1,1e-09\n"a,b",3.0,4.0\n'
+    assert "found label [1], score [2, 2]" in tfgraph("run", model, "--input", "label=a", *scores, status=1).err
+
+
+def test_every_command_heeds_the_outputs_of_mlir(tfgraph, identity):
+    model = identity(a="f32", b="i32")
+    tfgraph("import", model, "--output", "b", "-o", "less.mlir")
+    assert tfgraph("run", "less.mlir", "--input", '{"a": 1, "b": 2}').out == "b  int32 []  2\n"
+    assert list(json.loads(tfgraph("inspect", model, "--output", "b", "--json").out)["outputs"]) == ["b"]
+    assert "the outputs are: a, b" in tfgraph("view", model, "--output", "c", "-o", "-", status=1).err
+
+
+def test_an_export_is_not_a_model(tfgraph, identity):
+    tfgraph("export", identity(x="f32"), "-o", "portable.mlirbc")
+    assert "portable StableHLO" in tfgraph("run", "portable.mlirbc", status=1).err
+
+
+def test_bench_asks_for_a_rank(tfgraph, identity):
+    assert "or its shape with --shape" in tfgraph("bench", identity(x="*xf32"), status=1).err
+    assert "--shape" not in tfgraph("bench", identity(x="!tfg.string"), status=1).err
+
+
 def test_a_failure_keeps_the_old_output(tfgraph, identity):
     Path("out.npy").write_text("old")
     tfgraph("run", identity(x="!tfg.string"), "--input", r'"\u0000"', "-o", "out.npy", status=1)

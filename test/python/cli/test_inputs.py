@@ -154,3 +154,39 @@ def test_one_file_for_all_inputs(tfgraph, identity):
     assert "say which input" in tfgraph("run", model, "--input", "1", status=1).err
     assert "'b' is missing" in tfgraph("run", model, "--input", "a=1", status=1).err
     assert "the inputs are: 'a' (float32 []), 'b' (int32 [?])" in tfgraph("run", model, "--input", "c=1", status=1).err
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'town,age,label\n"Ål, Norway",41,0\n,2.5,1\n'.encode(),
+        "Survey\r\n\r\nlabel; age ;town;\r\n0;41;Ål, Norway;\r\n;;;\r\n1;2,5;;\r\n".encode("utf-16"),
+    ],
+    ids=["plain", "spreadsheet"],
+)
+def test_columns_feed_the_inputs_of_their_names(tfgraph, identity, content):
+    Path("rows").write_bytes(content)
+    result = tfgraph("run", identity(age="?x1xf32", town="?x!tfg.string", n="i32"), "--input", "rows", "--input", "n=3")
+    assert [line.rpartition("  ")[2] for line in result.out.splitlines()] == [
+        "[[41], [2.5]]",
+        "['Ål, Norway', '']",
+        "3",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a,b\n1,2\n3,\n", "line 3, column 2: expected a number, found an empty cell"),
+        ("a,b\n1,2.5\n", "2.5 does not fit int32"),
+        ("a,b\n1\n", "line 2 has 1 value(s), and the heading has 2"),
+        ("a,b\n1,5,2\n", "line 2 has 3 value(s), and the heading has 2"),
+        ("a,b,a\n1,2,3\n", "two columns are called 'a'"),
+        ("a,b\n", "no rows of values"),
+        ("a,c\n1,2\n", "the input 'b' is missing"),
+        ("1,2\n", "say which input"),
+    ],
+)
+def test_refused_columns(tfgraph, identity, content, message):
+    Path("rows.csv").write_text(content)
+    assert message in tfgraph("run", identity(a="?xf32", b="?xi32"), "--input", "rows.csv", status=1).err

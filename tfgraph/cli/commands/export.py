@@ -21,6 +21,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> None:
     opened = loading.open_entry(args)
     with progress("exporting"):
-        artifact = export(Model(opened.program, opened.name), opened.shapes(args), list(opened.outputs))
+        artifact = export(Model(opened.program, opened.name), opened.shapes(args))
     with files.write_atomically(args.file) as file:
         file.write(artifact)

@@ -5,15 +5,14 @@ from __future__ import annotations
 import argparse
 import json
 import shlex
-import textwrap
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from tfgraph.cli import loading
-from tfgraph.cli.data import summary
-from tfgraph.cli.shell import printable, progress
-from tfgraph.dialect import TensorType, locations, shapes
+from tfgraph.cli.data.report import Report, report_text
+from tfgraph.cli.shell import progress
+from tfgraph.dialect import TensorType, locations
 from tfgraph.dialect.op import CONST, RETURN, YIELD, name_of, walk
 from tfgraph.dialect.program import Program
 from tfgraph.dialect.types import type_of
@@ -24,8 +23,6 @@ from tfgraph.passes.resolve import tensorflow_name
 
 if TYPE_CHECKING:
     from tfgraph.importer import ModelFile
-
-Report = dict[str, Any]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,8 +37,12 @@ def main(args: argparse.Namespace) -> None:
     with progress("reading the model"):
         file = open_model(args.model)
     signatures: list[Report] = [
-        {"name": found.name, "tags": list(found.tags)}
-        | {side: _types({k: v.type for k, v in getattr(found, side).items()}) for side in ("inputs", "outputs")}
+        {
+            "name": found.name,
+            "tags": list(found.tags),
+            "inputs": _types({key: tensor.type for key, tensor in found.inputs.items()}),
+            "outputs": _types({key: tensor.type for key, tensor in found.outputs.items()}),
+        }
         for found in list_signatures(file)
     ]
     chosen = _choose(args, signatures, len(file.meta_graphs) > 1)
@@ -61,7 +62,7 @@ def main(args: argparse.Namespace) -> None:
         }
         for signature in signatures:
             signature["unsupported"] = [*report["unsupported"]] if signature is chosen else _lacks(file, signature)
-    print(json.dumps(report, indent=2) if args.json else printable("\n".join(_lines(report, chosen))))
+    print(json.dumps(report, indent=2) if args.json else report_text(report, chosen))
 
 
 def _choose(args: argparse.Namespace, signatures: list[Report], has_tags: bool) -> Report | None:
@@ -114,9 +115,8 @@ def _support(opened: loading.Opened, args: argparse.Namespace) -> Report:
             where = locations.place(op.location)
             uses.setdefault((tensorflow_name(op), why), []).append(where.node or f"{where.file}:{where.line}")
     host = [{"op": op, "why": why, "nodes": at} for (op, why), at in uses.items() if op not in found.unsupported]
-    outputs = _types({name: found.results[name] for name in opened.outputs})
     return report | {
-        "outputs": outputs,
+        "outputs": _types(found.results),
         "host": host,
         "assumed_shapes": found.assumed,
         "unsupported": found.unsupported,
@@ -144,51 +144,3 @@ def _command(opened: loading.Opened, args: argparse.Namespace) -> str:
         stem = "".join(c if c.isalnum() else "_" for c in name.removesuffix(":0"))
         words += ["--input", f"{name}={stem}.npy"]
     return shlex.join(words)
-
-
-def _lines(report: Report, chosen: Report | None) -> Iterator[str]:
-    size = report["parameter_bytes"]
-    amount = f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:.1f} kB"
-    yield f"{report['path']}: {report['format']}, {report['parameters']:,} parameters ({amount})"
-    for signature in [report | {"name": report["signature"]}, *(s for s in report["signatures"] if s is not chosen)]:
-        yield from _signature_lines(signature, signature.get("tags") or (chosen or {}).get("tags"), "path" in signature)
-    yield f"\nops ({sum(report['ops'].values()):,})"
-    yield _counted(report["ops"], "  ")
-    if report["error"] is None:
-        assumed = ", ".join(f"{name} {shapes.show(shape)}" for name, shape in report["assumed_shapes"].items())
-        yield "\non the host" + (f", for {assumed}" if assumed and report["host"] else "")
-        for why in dict.fromkeys(use["why"] for use in report["host"]):
-            uses = [use for use in report["host"] if use["why"] == why]
-            yield f"  because {why}: {_some([node for use in uses for node in use['nodes']])}"
-            yield _counted({use["op"]: len(use["nodes"]) for use in uses}, "    ")
-        yield from [] if report["host"] else ["  nothing"]
-    yield "\nunsupported"
-    if report["unsupported"] or not report["error"]:
-        yield summary.columns([(op, _some(uses)) for op, uses in report["unsupported"].items()], "  ") or "  nothing"
-    if report["error"]:
-        yield textwrap.indent(report["error"], "  ")
-    is_blocked = report["unsupported"] or report["error"]
-    yield "\nto run it" + (", once --input and --output leave out what is unsupported" if is_blocked else "")
-    yield f"  {report['command']}"
-
-
-def _signature_lines(signature: Report, tags: list[str] | None, is_chosen: bool) -> Iterator[str]:
-    heading = f"signature {signature['name']}" if signature["name"] else "inputs and outputs"
-    yield f"\n{'' if is_chosen else 'other '}{heading}" + (f" (tags {','.join(tags)})" if tags else "")
-    rows = [
-        (side[:-1], name, f"{type['dtype']} {shapes.show(type['shape'])}")
-        for side in ("inputs", "outputs")
-        for name, type in signature[side].items()
-    ]
-    yield summary.columns(rows, "  ")
-    if not is_chosen and (lacking := signature["unsupported"]) != []:
-        yield f"  unsupported: {', '.join(lacking)}" if lacking else "  cannot be loaded; --signature shows why"
-
-
-def _counted(ops: Mapping[str, int], indent: str) -> str:
-    text = ", ".join(f"{op}\0{count:,}" for op, count in ops.items())  # No line breaks before a count.
-    return textwrap.fill(text, 100, initial_indent=indent, subsequent_indent=indent).replace("\0", " ")
-
-
-def _some(uses: list[str]) -> str:
-    return uses[0] + (f" and {len(uses) - 1:,} more" if len(uses) > 1 else "")

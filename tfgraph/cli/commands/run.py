@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import IO
 
 from tfgraph.cli import loading
-from tfgraph.cli.data import numpy_files, summary
+from tfgraph.cli.data import numpy_files, summary, tables
 from tfgraph.cli.shell import output_file, progress
 from tfgraph.errors import require
 from tfgraph.frontend.json_format import to_json
@@ -16,7 +16,7 @@ from tfgraph.frontend.tensor import Tensor
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     loading.add_model_arguments(parser, runs=True)
-    parser.add_argument("-o", dest="file", metavar="OUT.npz", help="or .npy, or .json; '-' prints JSON")
+    parser.add_argument("-o", dest="file", metavar="OUT.npz", help="or .npy, .json or .csv; '-' prints JSON")
 
 
 def main(args: argparse.Namespace) -> None:
@@ -31,8 +31,7 @@ def main(args: argparse.Namespace) -> None:
     model = opened.load(args)
     feed = opened.feed(args)
     with progress("compiling and running"):
-        results = model(feed)
-    outputs = {name: results[name] for name in opened.outputs}
+        outputs = model(feed)
     if args.file is None:
         print(summary.tensors({name: tensor.numpy() for name, tensor in outputs.items()}) or "no outputs")
     else:
@@ -45,6 +44,8 @@ def _write(file: IO[bytes], suffix: str, outputs: Mapping[str, Tensor]) -> None:
     if suffix == ".json":
         entries = ",\n".join(f"  {json.dumps(name)}: {to_json(tensor)}" for name, tensor in outputs.items())
         file.write(f"{{\n{entries}\n}}\n".encode())
+    elif suffix == ".csv":
+        tables.write(file, arrays)
     elif suffix == ".npy":
         numpy_files.write_npy(file, *arrays.values())
     else:

@@ -12,11 +12,12 @@ import numpy as np
 
 from tfgraph import files
 from tfgraph.cli.data import numpy_files, tables
-from tfgraph.dialect import Array, Shape, TensorType, dense, dtypes, literals, shapes
+from tfgraph.dialect import Array, DType, Shape, TensorType, dense, dtypes, literals, shapes
 from tfgraph.errors import Error, require
 from tfgraph.frontend.json_format import from_json
 
 _FILE_NAME = re.compile(r"[~.]*/\S+|.*\.(np[yz]|json|[ct]sv|txt|jpe?g|png|gif|bmp|webp|wav|bin|pb)", re.IGNORECASE)
+_JSON_OF_STRINGS = re.compile(r'\s*(\[\s*[\["]|{\s*"(dtype|shape|scalars)")')
 _TENSOR_KEYS = {"dtype", "shape", "scalars"}
 
 
@@ -40,14 +41,12 @@ def read(name: str | None, text: str, types: Mapping[str, TensorType]) -> dict[s
         raise type(error)(f"input{f' {name!r}' if name else ''}: {source}{error.message}") from None
 
 
-def invent(type: TensorType) -> Array | None:
-    """Seeded numbers between 0 and 1, with 1 for each unknown dimension. Strings cannot be made up."""
-    if type.dtype.on_host or type.shape is None:
-        return None
-    shape = tuple(1 if dim is None else dim for dim in type.shape)
-    TensorType(dtypes.float64, shape).check_size()
-    values = np.random.default_rng(0).random(shape)
-    return np.asarray(values if type.dtype.is_float else values.round()).astype(type.dtype.numpy)
+def invent(shape: tuple[int | None, ...], dtype: DType) -> Array:
+    """Seeded numbers between 0 and 1, with 1 for each unknown dimension."""
+    dims = tuple(1 if dim is None else dim for dim in shape)
+    TensorType(dtypes.float64, dims).check_size()
+    values = np.random.default_rng(0).random(dims)
+    return np.asarray(values if dtype.is_float or dtype.is_complex else values.round()).astype(dtype.numpy)
 
 
 def _from_argument(text: str, wanted: Mapping[str, TensorType]) -> Mapping[str, Any]:
@@ -55,7 +54,7 @@ def _from_argument(text: str, wanted: Mapping[str, TensorType]) -> Mapping[str, 
         return _from_json(text, wanted)
     name, type = _only(wanted)
     if type.dtype is dtypes.string:
-        return {name: _fitted(dense.strings(os.fsencode(text)), type.shape)}
+        return _as_string(os.fsencode(text), wanted)
     if (row := tables.row(text, type.dtype)) is None:
         raise Error(f"{text!r:.80} is neither a file nor a value such as 1.5, 1,2,3 or [[1,2],[3,4]]")
     return {name: _fitted(row.reshape(()) if row.size == 1 else row, type.shape)}
@@ -64,25 +63,38 @@ def _from_argument(text: str, wanted: Mapping[str, TensorType]) -> Mapping[str, 
 def _from_file(data: bytes, suffix: str, wanted: Mapping[str, TensorType], raw: bool) -> Mapping[str, Any]:
     """The content tells the format. But any bytes are a string, so for strings a text format needs its suffix."""
     takes_bytes = len(wanted) == 1 and _only(wanted)[1].dtype is dtypes.string
-    if not (raw and takes_bytes):
-        if data.startswith(numpy_files.NPZ_MAGIC):
-            archive = numpy_files.Archive(data)
-            return {name: archive.read(key) for name, key in _matched(archive.names, wanted).items()}
-        if data.startswith(numpy_files.NPY_MAGIC):
-            return {_only(wanted)[0]: numpy_files.read_npy(data)}
-        require(data or (takes_bytes and suffix not in (".npy", ".npz")), "the file is empty")
-        require(not data.startswith(b"version https://git-lfs"), "it is a Git LFS pointer; run 'git lfs pull'")
-        require(suffix not in (".npy", ".npz"), "it is cut off, or is no NumPy file")
-        text = files.decode_text(data).removesuffix("\x1a")
-        is_json = re.match(r'\s*(\[\s*[\["]|{\s*"(dtype|shape|scalars)")' if takes_bytes else r"\s*[\[{]", text)
-        if suffix == ".json" or (is_json and not (takes_bytes and suffix)):
-            return _from_json(text, wanted)
-        if suffix in (".csv", ".tsv") or not takes_bytes:
-            name, type = _only(wanted)
-            require("\0" not in text, f"expected a .npy, .npz, JSON or CSV file of {type.dtype}, found other bytes")
-            return {name: _fitted(tables.read(text, name, type.dtype), type.shape)}
+    if raw and takes_bytes:
+        return _as_string(data, wanted)
+    if data.startswith(numpy_files.NPZ_MAGIC):
+        archive = numpy_files.Archive(data)
+        return {name: archive.read(key) for name, key in _matched(archive.names, wanted).items()}
+    if data.startswith(numpy_files.NPY_MAGIC):
+        return {_only(wanted)[0]: numpy_files.read_npy(data)}
+    require(data or (takes_bytes and suffix not in (".npy", ".npz")), "the file is empty")
+    require(not data.startswith(b"version https://git-lfs"), "it is a Git LFS pointer; run 'git lfs pull'")
+    require(suffix not in (".npy", ".npz"), "it is cut off, or is no NumPy file")
+    text = files.decode_text(data).removesuffix("\x1a")
+    is_json = not suffix and _JSON_OF_STRINGS.match(text) if takes_bytes else text.lstrip().startswith(("[", "{"))
+    if is_json or suffix == ".json":
+        return _from_json(text, wanted)
+    if takes_bytes and suffix not in (".csv", ".tsv"):
+        return _as_string(data, wanted)
+    return _from_table(text, wanted)
+
+
+def _as_string(data: bytes, wanted: Mapping[str, TensorType]) -> dict[str, Array]:
     name, type = _only(wanted)
     return {name: _fitted(dense.strings(data), type.shape)}
+
+
+def _from_table(text: str, wanted: Mapping[str, TensorType]) -> dict[str, Array]:
+    """One input takes the whole table. Several take the columns that bear their names."""
+    require("\0" not in text, "expected a .npy, .npz, JSON or CSV file, found other bytes")
+    found = tables.named_columns(text, {name: type.dtype for name, type in wanted.items()}) if len(wanted) > 1 else {}
+    if not found:
+        name, type = _only(wanted)
+        found = {name: tables.read(text, name, type.dtype)}
+    return {name: _fitted(table, wanted[name].shape) for name, table in found.items()}
 
 
 def _from_json(text: str, wanted: Mapping[str, TensorType]) -> dict[str, Any]:

@@ -54,9 +54,8 @@ class Archive:
         with _reading(".npz"):
             self._zip = zipfile.ZipFile(io.BytesIO(data))
         self._members = {m.filename.removesuffix(".npy"): m for m in self._zip.infolist() if not m.is_dir()}
-        self.names = [
-            n for n in self._members if n == n.removesuffix(LENGTHS) or n[: -len(LENGTHS)] not in self._members
-        ]
+        lengths = {name + LENGTHS for name in self._members}
+        self.names = [name for name in self._members if name not in lengths]
 
     def read(self, name: str) -> Array:
         member = self._members[name]

@@ -8,11 +8,12 @@ from tfgraph.cli.shell import printable
 from tfgraph.dialect import Array, dtypes, shapes
 
 SHOWN = 12  # A tensor with more elements is described instead.
+WIDEST = 48  # A longer cell does not widen its column.
 
 
 def columns(rows: Sequence[Sequence[object]], indent: str = "") -> str:
     cells = [[printable(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells)]
+    widths = [max((len(cell) for cell in column if len(cell) <= WIDEST), default=0) for column in zip(*cells)]
     return "\n".join(indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 

@@ -3,11 +3,15 @@
 import contextlib
 import csv
 import io
+import math
 import re
+from collections.abc import Mapping
 from decimal import Decimal
-from typing import Any
+from typing import IO, Any
 
-from tfgraph.dialect import Array, DType, dense, dtypes, literals
+import numpy as np
+
+from tfgraph.dialect import Array, DType, dense, dtypes, literals, shapes
 from tfgraph.errors import Error, require
 
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d{1,4})?|inf(inity)?|nan)", re.IGNORECASE | re.ASCII)
@@ -26,8 +30,51 @@ def read(text: str, name: str, dtype: DType) -> Array:
         rows = {line: cells for index, (line, cells) in enumerate(rows.items()) if index or cells != [name]}
         return dense.strings(list(_rectangular(rows).values()))
     rows = _rectangular(_below_headings({line: [cell.strip() for cell in cells] for line, cells in rows.items()}))
-    _check_separators(rows)
-    return literals.as_array([_numbers(cells, dtype, line) for line, cells in rows.items()], dtype)
+    return _numbers(rows, dtype)
+
+
+def named_columns(text: str, wanted: Mapping[str, DType]) -> dict[str, Array]:
+    """The columns whose headings are among the wanted names, each as a matrix. The others are skipped."""
+    rows, heading = _rows(text, spaces_separate=False), [""]
+    while rows and wanted.keys().isdisjoint(heading):
+        heading = [cell.strip() for cell in rows.pop(next(iter(rows)))]
+    if wanted.keys().isdisjoint(heading):
+        return {}
+    require(rows, "there are no rows of values")
+    for line, cells in rows.items():
+        width = len(cells) if any(cells[len(heading) :]) else min(len(cells), len(heading))
+        require(width == len(heading), f"line {line} has {width} value(s), and the heading has {len(heading)}")
+    found = {}
+    for index, name in enumerate(heading):
+        if name in wanted:
+            require(name not in found, f"two columns are called {name!r}")
+            found[name] = _column(rows, index, wanted[name])
+    return found
+
+
+def _column(rows: Rows, index: int, dtype: DType) -> Array:
+    if dtype is dtypes.string:
+        return dense.strings([[cells[index]] for cells in rows.values()])
+    return _numbers({line: [cells[index].strip()] for line, cells in rows.items()}, dtype, first_column=index + 1)
+
+
+def write(file: IO[bytes], arrays: Mapping[str, Array]) -> None:
+    """A heading, and a row for each example. An output with several elements for each has a column for each."""
+    arrays = {name: np.atleast_1d(array) for name, array in arrays.items()}
+    if len({len(array) for array in arrays.values()}) > 1:
+        found = ", ".join(f"{name} {shapes.show(array.shape)}" for name, array in arrays.items())
+        raise Error(f"the outputs of a CSV file must share their first dimension, found {found}; choose with --output")
+    heading, columns = [], []
+    for name, array in arrays.items():
+        heading += [name + shapes.show(at) * (array.ndim > 1) for at in np.ndindex(array.shape[1:])]
+        columns += list(array.reshape(len(array), math.prod(array.shape[1:])).T)
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([heading, *(map(_cell, cells) for cells in zip(*columns))])
+    file.write(text.getvalue().encode(errors="surrogateescape"))
+
+
+def _cell(value: Any) -> str:
+    return value.decode(errors="surrogateescape") if isinstance(value, bytes) else str(value)
 
 
 def row(text: str, dtype: DType) -> Array | None:
@@ -91,13 +138,17 @@ def _check_separators(rows: Rows) -> None:
         raise Error(f"line {line}: {cell!r:.40} is ambiguous; write a decimal point and no thousands separators")
 
 
-def _numbers(cells: list[str], dtype: DType, line: int) -> list[Any]:
-    numbers = [_number(cell.replace(",", ".").replace("\u2212", "-").lower(), dtype) for cell in cells]
-    if None in numbers:
-        column = numbers.index(None)
-        found = f"{cells[column]!r:.40}" if cells[column] else "an empty cell"
-        raise Error(f"line {line}, column {column + 1}: expected a number, found {found}")
-    return numbers
+def _numbers(rows: Rows, dtype: DType, first_column: int = 1) -> Array:
+    _check_separators(rows)
+    matrix = []
+    for line, cells in rows.items():
+        numbers = [_number(cell.replace(",", ".").replace("\u2212", "-").lower(), dtype) for cell in cells]
+        if None in numbers:
+            index = numbers.index(None)
+            found = f"{cells[index]!r:.40}" if cells[index] else "an empty cell"
+            raise Error(f"line {line}, column {first_column + index}: expected a number, found {found}")
+        matrix.append(numbers)
+    return literals.as_array(matrix, dtype)
 
 
 def _number(cell: str, dtype: DType) -> Any:
