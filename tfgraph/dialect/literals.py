@@ -29,7 +29,8 @@ def as_array(value: Any, dtype: DType | None = None) -> Array:
     if array.dtype.kind in "OSUT":
         if dtype is None and all(isinstance(item, str | bytes) for item in array.flat):
             return dense.strings(value)
-        raise Error(f"cannot make a tensor of {dtype or 'numbers'} from {str(value)[:60]!r}")
+        found = "an array of strings" if array is value and array.dtype != object else repr(str(value)[:60])
+        raise Error(f"cannot make a tensor of {dtype or 'numbers'} from {found}")
     dtype = dtype or (dtypes.as_dtype(array.dtype) if hasattr(value, "dtype") else _default_dtype(array))
     if array.dtype == dtype.numpy:
         return array

@@ -62,6 +62,8 @@ class _Verifier:
         self.defined: set[ir.Value] = set()
 
     def function(self, op: ir.OpView) -> None:
+        if name_of(op).startswith("vhlo."):
+            raise UnsupportedError("this is portable StableHLO, for a PjRt client; give the model that it came from")
         require(name_of(op) == "func.func", "ops must be inside a func.func")
         require(len(blocks(op)) == 1, "a function must have a body of one block")
         body = body_of(op)

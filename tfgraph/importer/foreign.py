@@ -61,4 +61,4 @@ def _is_onnx(data: bytes) -> bool:
         model = schema.decode("OnnxModel", data, "")
     except Error:
         return False
-    return bool(model.ir_version and model.graph)
+    return bool(0 < model.ir_version < 1000 and model.graph)

@@ -11,6 +11,7 @@ from tfgraph.importer import checkpoint, foreign
 
 _CHECKPOINT_PART = re.compile(r"\.(index|data-\d+-of-\d+)$", re.IGNORECASE)
 _GRAPH_SUFFIXES = (".pb", ".pbtxt", ".meta", ".mlir", ".mlirbc")
+_BESIDE_SAVED_MODEL = ("keras_metadata.pb", "fingerprint.pb")
 
 
 def graph_file(given: files.PathLike) -> Path:
@@ -25,6 +26,8 @@ def graph_file(given: files.PathLike) -> Path:
 
 
 def _graph_file(path: Path) -> Path:
+    if path.name in ("variables", *_BESIDE_SAVED_MODEL) and path.exists() and (found := _saved_model(path.parent)):
+        return found
     if path.is_dir():
         return _in_folder(path)
     require(not path.is_char_device() and not path.is_block_device(), f"{path} is a device, not a model")
@@ -67,7 +70,7 @@ def _in_folder(folder: Path) -> Path:
     children = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     models = [path for path in children if path.is_dir() and path.name.isdecimal() and _saved_model(path)]
     models = models or [path for path in children if path.suffix.lower() in _GRAPH_SUFFIXES and path.is_file()]
-    models = [path for path in models if path.name not in ("keras_metadata.pb", "fingerprint.pb")]
+    models = [path for path in models if path.name not in _BESIDE_SAVED_MODEL]
     if len(models) == 1:
         return _in_folder(models[0]) if models[0].is_dir() else models[0]
     require(not models, f"{folder} holds several models; give one of them: {_some(models)}")

@@ -32,6 +32,10 @@ def test_ways_to_name_a_saved_model(tmp_path):
     version = shutil.copytree(version, root / "1700000000")
     for path in (root, version, f"{version}/", version / "saved_model.pb", version / "variables" / "variables"):
         assert_affine(path)
+    for part in ("variables", "fingerprint.pb"):
+        assert_affine(version / part)
+    with pytest.raises(tg.Error, match="another kind of file"):
+        tg.load(shutil.copy(version / "fingerprint.pb", tmp_path))
     shutil.copytree(version, root / "2")
     with pytest.raises(tg.Error, match="several models; give one of them: 1700000000, 2"):
         tg.load(root)
