@@ -3,6 +3,7 @@
 `jax` itself is imported on first use: running a model on the CPU never needs it.
 """
 
+import ctypes
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -60,6 +61,13 @@ def load_kernels() -> None:
 
     xla_client.register_custom_call_handler("cpu", _jax.register_custom_call_target)
     lapack._lapack.initialize()
+
+
+def register_handler(name: str, address: int) -> None:
+    """Makes machine code that follows XLA's foreign function interface the target of a custom call on the CPU."""
+    signature = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)
+    capsule = signature(("PyCapsule_New", ctypes.pythonapi))(address, None, None)
+    _jax.register_custom_call_target(name, capsule, "Host", api_version=1)
 
 
 def _options(device: Any, overrides: dict[str, Any]) -> Any:
@@ -152,7 +160,7 @@ def uploader(shape: tuple[int, ...], dtype: Any, device: Any) -> Callable[[Any],
 
 def launcher(
     executable: Any, results: Sequence[tuple[tuple[int, ...], Any]], device: Any
-) -> Callable[[list[Any]], Any]:
+) -> Callable[[Sequence[Any]], Any]:
     """Runs an executable on buffers. `results` are the shape and the dtype of each result.
 
     On a mesh, `device` is a list with the sharding of each result.

@@ -98,7 +98,10 @@ class Tensor:
         return self.numpy().tolist()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.array(self.numpy(), dtype, copy=copy)
+        value = self._cell.value
+        if value.__class__ is not np.ndarray or value.flags.writeable:
+            value = self.numpy()
+        return value if dtype is None and not copy else np.array(value, dtype, copy=copy)
 
     def __dlpack__(self, **options: Any) -> Any:
         if self._cell.type.dtype.on_host:

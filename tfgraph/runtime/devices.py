@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,15 +11,18 @@ from typing import Any
 import numpy as np
 
 from tfgraph import jax_internals
-from tfgraph.dialect import TensorType, dtypes
+from tfgraph.dialect import Array, TensorType, dense, dtypes
 from tfgraph.dialect.program import Program
 from tfgraph.errors import Error
 
-Launcher = Callable[[list[Any]], list[Any]]
+Launcher = Callable[[Sequence[Any]], list[Any]]
+MAX_COPIED_BYTES = 2**18
 
 
 class Device:
     """A device of JAX's. Its values are `jax.Array`s."""
+
+    is_single = True
 
     def __init__(self, pjrt: Any) -> None:
         self.pjrt = pjrt
@@ -53,6 +57,15 @@ class Device:
     def launcher(self, executable: Any, results: Sequence[TensorType]) -> Launcher:
         return jax_internals.launcher(executable, [(type.dims, type.dtype.numpy) for type in results], self.pjrt)
 
+    def bind(
+        self, executable: Any, arguments: Sequence[TensorType], weights: list[Any], results: Sequence[TensorType]
+    ) -> Launcher:
+        """The executable as a function of its arguments, wherever they are. The weights are in place already."""
+        places = self.places(executable, len(arguments) + len(weights))
+        uploaders = [place.uploader(type) for type, place in zip(arguments, places)]
+        launch = self.launcher(executable, results)
+        return lambda values: launch([upload(value) for upload, value in zip(uploaders, values)] + weights)
+
 
 class HostCpu(Device):
     """The default device. A launch returns when it is done, and its values are NumPy views of PjRt's buffers.
@@ -68,8 +81,44 @@ class HostCpu(Device):
         return jax_internals.numpy_view if type.dtype is dtypes.bfloat16 else np.asarray
 
     def launcher(self, executable: Any, results: Sequence[TensorType]) -> Launcher:
-        launch, views = super().launcher(executable, results), list(map(self.downloader, results))
-        return lambda buffers: [view(buffer) for view, buffer in zip(views, launch(buffers))]
+        launch = super().launcher(executable, results)
+        view = jax_internals.numpy_view if any(type.dtype is dtypes.bfloat16 for type in results) else np.asarray
+        return lambda buffers: list(map(view, launch(buffers)))
+
+    def bind(
+        self, executable: Any, arguments: Sequence[TensorType], weights: list[Any], results: Sequence[TensorType]
+    ) -> Launcher:
+        """Making a buffer costs as much as a small launch, so small arguments are copied into buffers that are kept."""
+        if sum(math.prod(type.dims) * type.dtype.numpy.itemsize for type in arguments) > MAX_COPIED_BYTES:
+            return super().bind(executable, arguments, weights, results)
+        launch = self.launcher(executable, results)
+        idle: list[tuple[list[Array], list[Any]]] = []  # Each call that is running has taken a set for itself.
+
+        def allocate() -> tuple[list[Array], list[Any]]:
+            arrays = [dense.allocate(type.dims, type.dtype.numpy) for type in arguments]
+            return arrays, [self.uploader(type)(array) for type, array in zip(arguments, arrays)] + weights
+
+        def run(values: Sequence[Any]) -> list[Any]:
+            try:
+                arrays, buffers = taken = idle.pop()
+            except IndexError:
+                arrays, buffers = taken = allocate()
+            for array, value in zip(arrays, values):
+                assert value.shape == array.shape  # It would broadcast.
+                array[...] = value
+            found = launch(buffers)
+            idle.append(taken)
+            return found
+
+        return run if _shares_memory() else super().bind(executable, arguments, weights, results)
+
+
+@functools.cache
+def _shares_memory() -> bool:
+    """Whether a buffer shows what is later written to the array that it was made from. PjRt does not promise it."""
+    type = TensorType(dtypes.uint8, (1,))
+    array = dense.allocate(type.dims, type.dtype.numpy)
+    return np.shares_memory(array, np.asarray(host_cpu().uploader(type)(array)))
 
 
 def detached(value: Any) -> Any:

@@ -30,16 +30,15 @@ class Executable:
             results = [type_of(value) for value in terminator(body_of(lowered.function)).operands]
             executable, arguments = compile_module(module, device), list(map(type_of, body_of(function).arguments))
             places = device.places(executable, len(arguments) + len(lowered.weights))
-            self._uploaders = [place.uploader(type) for type, place in zip(arguments, places)]
-            self._weights = list(map(session.weight, lowered.weights, places[len(arguments) :]))
-            self._launch = device.launcher(executable, results)
+            weights = list(map(session.weight, lowered.weights, places[len(arguments) :]))
+            self._launch = device.bind(executable, arguments, weights, results)
         self._checks = lowered.checks
 
     def __call__(self, arguments: Sequence[Any]) -> list[Any]:
         if profiling.ACTIVE:
             profiling.count("launches")
         try:
-            results = self._launch([upload(x) for upload, x in zip(self._uploaders, arguments)] + self._weights)
+            results = self._launch(arguments)
             flag = int(np.asarray(results.pop())) if self._checks else 0
         except (RuntimeError, BufferError) as error:
             raise Error(f"the device failed: {str(error)[:500]}") from None

@@ -157,6 +157,25 @@ def test_unsupported_ops_are_listed_together(load):
           return %b : tensor<!tfg.string> }""")
 
 
+@pytest.mark.parametrize("size", [0, 3, 2**16])
+def test_a_result_outlives_later_calls(load, size):
+    model = load(DOUBLE)
+    results = [model(np.full(2 * size, n)[::2]) for n in range(3)]
+    for n, found in enumerate(results):
+        assert np.array_equal(found["result0"], np.full(size, 2 * n))
+        assert np.array_equal(found["result1"], np.full(size, n))
+
+
+def test_an_input_is_checked_after_good_ones(load):
+    model = load(DOUBLE)
+    model(np.arange(2))
+    assert model(np.arange(2, dtype=np.int32))["result0"].tolist() == [0, 2]
+    with pytest.raises(tg.Error, match="must have shape"):
+        model(np.arange(2).reshape(1, 2))
+    with pytest.raises(tg.Error, match="input 'x'"):
+        model(np.array([0.5, 1]))
+
+
 def test_threads_share_a_model(load):
     model = load(DOUBLE)
     with ThreadPoolExecutor(8) as pool:
