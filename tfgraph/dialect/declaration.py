@@ -40,6 +40,7 @@ class OpDef:
     evaluate: Rule | None = None
     expand: Rule | None = None
     simplifications: list[Rule] = field(default_factory=list)
+    is_custom: bool = False  # From `tfgraph.register_op`.
 
     @functools.cached_property
     def signature(self) -> Signature:

@@ -22,7 +22,6 @@ from tfgraph.runtime.kernels.python import HostFunction, protected
 from tfgraph.runtime.state import KERNELS
 
 _KINDS = ("bool", "int", "float", "str", "list[int]", "list[float]", "list[str]")
-_registered: set[str] = set()
 
 
 @blamed
@@ -47,7 +46,7 @@ def register_op(
     if function is None:
         return functools.partial(register_op, name, host=host, stateful=stateful, signature=signature)
     require(isinstance(name, str) and re.fullmatch(r"[A-Z_]\w*", name, re.ASCII), f"{name!r} is not the name of an op")
-    is_free = name in _registered or (name not in OPS and name not in functional.NAMES)
+    is_free = OPS[name].is_custom if name in OPS else name not in functional.NAMES
     require(is_free, f"tfgraph implements {name} already; choose another name")
     require(callable(function), f"expected a function, found {type(function).__name__}")
     signature = signature or ("" if signatures.of(name) else _derive_signature(function))
@@ -60,7 +59,7 @@ def register_op(
     else:
         expand = definition.rule(definition.expand)
         OPS[name] = OpDef(name, definition.rule(definition.infer), signature, effect=effect, expand=expand)
-    _registered.add(name)
+    OPS[name].is_custom = True
     return function
 
 

@@ -24,13 +24,12 @@ from tfgraph.frontend.shardings import device_for_model
 from tfgraph.frontend.spec import TensorSpec
 from tfgraph.frontend.splicing import Splicer, as_input
 from tfgraph.frontend.tensor import Tensor, from_runtime, to_runtime
-from tfgraph.inspection.page import notebook_cell
 from tfgraph.lowering.stablehlo import lower_in_place
 from tfgraph.passes import pipelines
 from tfgraph.passes.partition import join
-from tfgraph.passes.specialize import constant_arguments, specialize
 from tfgraph.runtime import Session
 from tfgraph.runtime.devices import detached
+from tfgraph.runtime.function import specialized
 
 if TYPE_CHECKING:
     from tfgraph.importer import ModelFile
@@ -51,6 +50,7 @@ class Model:
         with program.editing():
             arguments, results = names_of(function)
         self._inputs = dict(zip(arguments, map(type_of, body.arguments)))
+        self._accepted: dict[str, tuple[Any, Any]] = dict.fromkeys(self._inputs, (None, None))
         self._outputs = list(zip(results, map(type_of, terminator(body).operands)))
         self._session.device = device_for_model(self._session.device, shardings, program, name)
         self._run = self._session.function(name)
@@ -67,17 +67,22 @@ class Model:
         return f"<tfgraph model: {self.inputs} -> {self.outputs}>"
 
     def _repr_html_(self) -> str:
+        from tfgraph.inspection.page import notebook_cell
+
         with self._session.compiling:
             return notebook_cell(self._session.program, self._name, "model")
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> dict[str, Tensor]:
         """Runs the model on a dict of inputs, on keyword arguments, or on values in the order of `inputs`."""
         if staging.current():
-            tensors = self._arguments(args, kwargs, as_input)
+            given = self._by_name(args, kwargs)
+            tensors = [as_input(name, given[name], type) for name, type in self._inputs.items()]
             if stage := staging.target([tensor._cell for tensor in tensors], self._splicer.has_effect):
                 return dict(zip(self.outputs, self._splicer(stage, tensors)))
-        values = self._run(self._arguments(args, kwargs))
-        return {name: from_runtime(detached(value), type.dtype) for (name, type), value in zip(self._outputs, values)}
+        results = {}
+        for (name, type), value in zip(self._outputs, self._run(self._arguments(args, kwargs))):
+            results[name] = from_runtime(detached(value), type.dtype)
+        return results
 
     @functools.cached_property
     def _splicer(self) -> Splicer:
@@ -96,34 +101,44 @@ class Model:
 
     def stablehlo(self, /, *args: Any, **kwargs: Any) -> str:
         """The StableHLO that runs for these inputs, with the host program if there is one. Weights are arguments."""
-        arguments = self._arguments(args, kwargs)
-        session, name, found = self._session, self._name, [argument.shape for argument in arguments]
+        session, name, arguments = self._session, self._name, self._arguments(args, kwargs)
         with session.compiling, session.program.editing():
-            program = specialize(session.program, name, found, {})
-            pipelines.settle(program)
-            while needed := constant_arguments(program.function(name)):
-                program = specialize(program, name, found, {index: np.asarray(arguments[index]) for index in needed})
-                pipelines.settle(program)
+            program, needed = specialized(session.program, name, arguments)
+            while needed:
+                program, needed = specialized(program, name, arguments, needed)
             session.device.distribute(program, name)
             pipelines.finish(program, name, session.device.platform)
             lower_in_place(program, session.device.platform, runtime=True)
             return program.module.operation.get_asm(assume_verified=True)
 
-    def _arguments(self, args: Sequence[Any], kwargs: Mapping[str, Any], convert: Any = None) -> list[Any]:
-        inputs, convert = self._inputs, convert or _convert
+    def _arguments(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
+        """The runtime's values. An array like the last one for its input needs neither checks nor conversion."""
+        given, values = self._by_name(args, kwargs), []
+        for name, (dtype, shape) in self._accepted.items():
+            value = given[name]
+            if value.__class__ is not np.ndarray or value.dtype is not dtype or value.shape != shape:
+                value = _convert(name, value, self._inputs[name])
+                if not self._inputs[name].dtype.on_host:
+                    self._accepted[name] = self._inputs[name].dtype.numpy, value.shape
+            values.append(value)
+        return values
+
+    def _by_name(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Mapping[str, Any]:
+        inputs = self._inputs
         if len(args) == 1 and isinstance(given := args[0], _MAPPINGS):
-            args, kwargs = (), {**given, **kwargs} if kwargs else given
-        if args:
-            require(len(args) <= len(inputs), f"got {len(args)} inputs; {self._expected()}")
-            if twice := kwargs.keys() & list(inputs)[: len(args)]:
+            kwargs = {**given, **kwargs} if kwargs else given
+        elif args:
+            if len(args) > len(inputs):
+                raise Error(f"got {len(args)} inputs; {self._expected()}")
+            if twice := kwargs and kwargs.keys() & list(inputs)[: len(args)]:
                 raise Error(f"the input '{twice.pop()}' is given twice")
-            kwargs = {**dict(zip(inputs, args)), **kwargs}
+            kwargs = dict(zip(inputs, args), **kwargs)
         if kwargs.keys() != inputs.keys():
             unknown = [name for name in kwargs if name not in inputs]
             missing = [name for name in inputs if name not in kwargs]
             fault = f"there is no input {unknown[0]!r}" if unknown else f"the input '{missing[0]}' is missing"
             raise Error(f"{fault}; {self._expected()}")
-        return [convert(name, kwargs[name], type) for name, type in inputs.items()]
+        return kwargs
 
     def _expected(self) -> str:
         listed = ", ".join(f"'{name}' ({type.dtype} {shapes.show(type.shape)})" for name, type in self._inputs.items())

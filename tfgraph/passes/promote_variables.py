@@ -5,12 +5,14 @@ its loops and branches, and assigned once at its end. A local one vanishes altog
 to any other use stays with the host.
 """
 
+import math
 from collections import defaultdict
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
+import numpy as np
 from jaxlib.mlir import ir
 
-from tfgraph.dialect import builder, dtypes, structure
+from tfgraph.dialect import Ints, builder, dtypes, structure
 from tfgraph.dialect.builder import Symbol, build
 from tfgraph.dialect.node import Node
 from tfgraph.dialect.op import WHILE, blocks, name_of, node_of, producer, terminator, walk
@@ -63,6 +65,11 @@ def _users(function: ir.OpView) -> dict[Variable, list[ir.OpView]]:
     return users
 
 
+def becomes_constant(dtype: np.dtype[Any], shape: Ints) -> bool:
+    """Whether a variable that is never assigned is worth folding: a few integers may be a shape or a switch."""
+    return dtype.kind in "biu" and math.prod(shape) <= 16
+
+
 def _freeze(program: Program, name: str, users: list[ir.OpView]) -> None:
     value = program.globals[name]
     is_constant = all(name_of(op) in (READ, IS_INITIALIZED) for op in users)
@@ -72,7 +79,7 @@ def _freeze(program: Program, name: str, users: list[ir.OpView]) -> None:
             with builder.in_place_of(op):
                 if name_of(op) == IS_INITIALIZED:
                     new = builder.constant(True)
-                elif value.size <= 16 and (dtype.is_integer or dtype is dtypes.bool_):  # It may be a shape or a switch.
+                elif becomes_constant(value.dtype, value.shape):
                     new = builder.constant(value, dtype)
                 else:
                     new = program.weight(name, value, dtype)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import sys
 import warnings
 from collections.abc import Callable, Hashable, Sequence
@@ -14,6 +15,7 @@ from tfgraph.dialect.program import Program
 from tfgraph.limits import limits
 from tfgraph.passes import pipelines
 from tfgraph.passes.specialize import constant_arguments, specialize
+from tfgraph.runtime import pass_cache
 from tfgraph.runtime.executable import Executable
 from tfgraph.runtime.host import HostProgram
 
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 
 Plan = Callable[[Sequence[Any]], list[Any]]
 WARN_AFTER = 10
+_shape_of = operator.attrgetter("shape")
 
 
 class RecompileWarning(UserWarning):
@@ -46,7 +49,7 @@ class Function:
         if self._by_value:
             key: Hashable = tuple([np.asarray(arguments[index]).tobytes() for index in self._by_value])
         else:
-            key = tuple([argument.shape for argument in arguments])
+            key = tuple(map(_shape_of, arguments))
         return (self._plans.get(key) or self._remember(key, arguments))(arguments)
 
     def prepare(self, types: Sequence[TensorType]) -> None:
@@ -79,13 +82,23 @@ class Function:
 
     def _plan(self, arguments: Sequence[Any]) -> Plan:
         session, name = self._session, self._name
-        values = {index: np.asarray(arguments[index]) for index in self._by_value}
-        program = specialize(self._program, name, [argument.shape for argument in arguments], values)
-        pipelines.settle(program)
+        program, needed = specialized(self._program, name, arguments, self._by_value)
+        if needed:
+            return Function(session, program, name, self._device, needed)
         with program.editing():
-            if needed := constant_arguments(program.function(name)):
-                return Function(session, program, name, self._device, needed)
             self._device.distribute(program, name)
-            if pipelines.finish(program, name, self._device.platform if session.tuned else ""):
+            platform = self._device.platform if session.tuned else ""
+            if pipelines.finish(program, name, platform, native=self._device.is_single):
                 return HostProgram(session, program, name, self._device)
             return Executable(session, program.function(name), self._device)
+
+
+def specialized(
+    program: Program, name: str, arguments: Sequence[Any], by_value: Sequence[int] = ()
+) -> tuple[Program, list[int]]:
+    """A function settled for the shapes of its arguments and the values of some, and those whose values it lacks."""
+    values = {index: np.asarray(arguments[index]) for index in by_value}
+    program = specialize(program, name, [argument.shape for argument in arguments], values)
+    pass_cache.settle(program)
+    with program.editing():
+        return program, constant_arguments(program.function(name))

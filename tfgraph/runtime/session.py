@@ -12,8 +12,7 @@ from tfgraph.dialect.declaration import Effect
 from tfgraph.dialect.op import effect_of
 from tfgraph.dialect.program import INITIALIZER, Program
 from tfgraph.dialect.structure import body_of
-from tfgraph.passes import pipelines
-from tfgraph.runtime import generator
+from tfgraph.runtime import generator, pass_cache
 from tfgraph.runtime.devices import Device, HostCpu, find_device
 from tfgraph.runtime.function import Function, Plan
 from tfgraph.runtime.state import State
@@ -34,7 +33,7 @@ class Session:
         state: State | None = None,
         tuned: bool = True,
     ) -> None:
-        pipelines.prepare(program)
+        pass_cache.prepare(program)
         self.program, self.tuned = program, tuned
         self.device = find_device(device)
         self.state = state or State(program, log_dir)

@@ -7,13 +7,13 @@ import pytest
 
 import tfgraph as tg
 from tfgraph.dialect import OPS, TensorType, dtypes
-from tfgraph.frontend import custom_ops, host_calls
+from tfgraph.frontend import host_calls
 from tfgraph.runtime.state import KERNELS
 
 
 @pytest.fixture(autouse=True)
 def forget_ops():
-    with patch.dict(OPS), patch.dict(KERNELS), patch.object(custom_ops, "_registered", set()):
+    with patch.dict(OPS), patch.dict(KERNELS):
         for name in ("NthElement", "BesselI0", "BesselI1"):  # They stand for ops that are not implemented.
             OPS.pop(name, None)
         yield
