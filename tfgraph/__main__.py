@@ -2,7 +2,7 @@
 
 import sys
 
-from tfgraph.cli.main import main
+from tfgraph.cli import launch
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(launch.tfgraph())

@@ -1,7 +1,12 @@
 """The edges of the public interface: its names, wrong arguments, and modules written by hand."""
 
+import ast
+import importlib
 import pickle
+import subprocess
+import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -29,6 +34,24 @@ NEGATE = '%y = "tfg.Neg"(%x) : (tensor<f32>) -> tensor<f32>'
 @pytest.mark.parametrize("module", [tg, tg.nn, tg.random, tg.summary])
 def test_only_exported_names_are_listed(module):
     assert dir(module) == sorted(module.__all__)
+
+
+def test_type_checkers_see_the_names_that_are_imported_on_demand():
+    *imports, listing = ast.parse(Path(tg.__file__).with_suffix(".pyi").read_text()).body
+    seen = {name.name: getattr(tg, name.name) for line in imports for name in line.names}
+    assert sorted(seen) == ast.literal_eval(listing.value) == dir(tg)
+    for line in imports:
+        assert all(getattr(importlib.import_module(line.module), name.name) is seen[name.name] for name in line.names)
+
+
+def test_threads_can_be_the_first_to_use_the_package():
+    script = """if True:
+        import signal, sys, tfgraph as tg
+        from concurrent.futures import ThreadPoolExecutor
+        assert "numpy" not in sys.modules
+        list(ThreadPoolExecutor(8).map(lambda name: getattr(tg, name), ["load", "nn", "function", "Tensor", "op"]))
+        assert tg.limits.max_nodes and signal.getsignal(signal.SIGINT) in (signal.default_int_handler, signal.SIG_IGN)"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,8 @@ import pty
 import signal
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -34,6 +36,13 @@ def write():
 
 run_command("writer", write)
 """
+INTERRUPTED_IMPORT = """
+import pkgutil, signal, sys
+
+sys.addaudithook(lambda event, details: event == "import" and details[0] == "numpy" and signal.raise_signal(2))
+pkgutil.resolve_name(sys.argv[1])()
+"""
+SCRIPTS = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text())["project"]["scripts"]
 
 
 def start(*words, **options):
@@ -67,6 +76,12 @@ def test_a_signal_leaves_no_partial_file(tmp_path, number):
     process.send_signal(number)
     assert process.communicate(timeout=60) == (b"", b"")
     assert (process.returncode, os.listdir(tmp_path)) == (128 + number, [])
+
+
+@pytest.mark.parametrize("command", SCRIPTS)
+def test_ctrl_c_while_a_command_starts(command):
+    process = start("-c", INTERRUPTED_IMPORT, SCRIPTS[command], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    assert (*process.communicate(timeout=60), process.returncode) == (b"", b"", 130)
 
 
 def test_a_closed_pipe_is_quiet(examples):
