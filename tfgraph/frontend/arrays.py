@@ -108,8 +108,8 @@ def pad(x: Any, widths: Any, mode: str = "constant", constant_values: Any = None
     """`widths` has a pair (before, after) for each axis, or is one pair or one number for all."""
     require(mode in ("constant", "reflect", "symmetric"), f"the mode is constant, reflect or symmetric, found {mode!r}")
     x = as_tensor(x)
-    widths = (widths, widths) if isinstance(widths, int) else widths
-    if isinstance(widths, list | tuple) and len(widths) == 2 and all(isinstance(width, int) for width in widths):
+    widths = (widths, widths) if compound.is_single(widths) else widths
+    if isinstance(widths, list | tuple) and len(widths) == 2 and all(map(compound.is_single, widths)):
         widths = [widths] * compound.require_rank(x, "padding every axis alike")
     if mode != "constant":
         return apply("MirrorPad", x, widths, mode=mode.upper())
@@ -134,9 +134,9 @@ def _listed(tensors: Sequence[Any]) -> list[Any]:
 @blamed
 def split(x: Any, sections: int | Sequence[int], axis: int = 0) -> list[Tensor]:
     """Splits into a number of equal parts, or at the positions that are listed."""
-    if isinstance(sections, int):
-        return apply_all("Split", [axis, x], {"num_split": sections})
     x, cuts = as_tensor(x), compound.integers(sections, "sections")
+    if compound.is_single(sections):
+        return apply_all("Split", [axis, x], {"num_split": cuts[0]})
     before = (slice(None),) * shapes.axis(axis, compound.require_rank(x, "splitting at positions"))
     return [x[(*before, slice(start, stop))] for start, stop in zip((None, *cuts), (*cuts, None))]
 

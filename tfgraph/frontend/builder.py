@@ -77,8 +77,7 @@ class Builder:
         """A `TensorSpec` gives a tensor, and a tuple of them a tuple. `name` is only for the reader."""
         require(isinstance(number, int) and number >= 0, f"parameters are numbered from 0, found {number!r}")
         require(number not in self._parameters, f"the builder '{self.name}' has a parameter {number} already")
-        _, structure = aggregates.flatten(spec, is_leaf=lambda value: aggregates.children_of(value) is None)
-        is_spec = all(isinstance(leaf, TensorSpec) for leaf in structure.match(spec))
+        is_spec = all(isinstance(leaf, TensorSpec) for leaf in aggregates.flatten(spec, is_leaf=_is_leaf)[0])
         require(is_spec, f"a parameter is given by a TensorSpec or a tuple of them, found {spec!r}")
         require(not self._stage.captured, "parameters must be declared before a resource is used")
         layout = self._parameters[number] = Layout.of(spec)
@@ -217,11 +216,8 @@ class Builder:
 
     def _draw(self, function: Any, first: Any, second: Any, shape: Any) -> Tensor:
         if isinstance(shape, TensorSpec):
-            first, second, shape = (
-                as_tensor(first, dtype := type_of_spec(shape).dtype),
-                as_tensor(second, dtype),
-                shape.shape,
-            )
+            dtype, shape = type_of_spec(shape).dtype, shape.shape
+            first, second = as_tensor(first, dtype), as_tensor(second, dtype)
         operands = list(map(self._own, as_tensors(first, second)))
         with staging.suspended(), self._stage.active():
             return function(shape, *operands)
@@ -233,13 +229,17 @@ class Builder:
         return as_tensor(starts, dtypes.int32 if isinstance(starts, list | tuple) and not starts else None)
 
     def _flatten(self, tree: Any) -> tuple[list[Tensor], Layout]:
-        leaves, structure = aggregates.flatten(tree, is_leaf=lambda value: aggregates.children_of(value) is None)
+        leaves, structure = aggregates.flatten(tree, is_leaf=_is_leaf)
         values = list(map(self._own, leaves))
         return values, Layout(structure, tuple(map(type_of_tensor, values)))
 
     def _region(self, function: TreeFunction, types: Sequence[TensorType], given: Sequence[Tensor] = ()) -> Outcome:
         with self._stage.region() as region:
             return region, function.function.inline(self._stage, [*map(region.argument, types), *given])
+
+
+def _is_leaf(value: Any) -> bool:
+    return aggregates.children_of(value) is None
 
 
 def _function_of(

@@ -12,11 +12,16 @@ from tfgraph.frontend.dispatch import apply, as_tensor, as_tensors
 from tfgraph.frontend.tensor import Tensor, type_of_tensor
 
 
+def is_single(value: Any) -> bool:
+    """Whether this is one number, be it Python's, NumPy's, a tensor or a run-time value, rather than several."""
+    return not isinstance(value, list | tuple | range) and getattr(value, "shape", ()) == ()
+
+
 def vector(value: Any) -> Any:
     """A shape or a list of axes, for which one number stands too."""
     if isinstance(value, list | tuple | range):
         return tuple(value)
-    return (value,) if getattr(value, "shape", ()) == () else value
+    return (value,) if is_single(value) else value
 
 
 def all_axes(x: Tensor) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -103,10 +104,7 @@ def _basic(x: Tensor, items: Sequence[Any]) -> Tensor:
         return sum(1 << at for at, item in enumerate(items) if test(item))
 
     def column(field: str, default: int) -> Any:
-        entries = [
-            getattr(slice(item, item + 1) if isinstance(item, int) else item or _ALL, field, None) for item in items
-        ]
-        entries = [default if entry is None else entry for entry in entries]
+        entries = [default if (entry := getattr(_as_slice(item), field)) is None else entry for item in items]
         return as_tensor([e.astype(dtypes.int64) if isinstance(e, Tensor) else e for e in entries], dtypes.int64)
 
     return apply(
@@ -121,6 +119,10 @@ def _basic(x: Tensor, items: Sequence[Any]) -> Tensor:
         new_axis_mask=mask(lambda item: item is None),
         shrink_axis_mask=mask(lambda item: isinstance(item, int)),
     )
+
+
+def _as_slice(item: Any) -> slice:
+    return slice(item, item + 1) if isinstance(item, int) else item if isinstance(item, slice) else _ALL
 
 
 def _window(x: Tensor, items: Sequence[Any]) -> Tensor:
@@ -157,8 +159,17 @@ def _gather(x: Tensor, picks: dict[int, Tensor]) -> Tensor:
     axes = [axis % rank for axis in picks]
     zeros = functools.reduce(Tensor.__add__, picks.values()) * 0
     positions = apply("Pack", [indices + zeros for indices in picks.values()], axis=-1)
-    found = apply("GatherNd", transpose(x, [*axes, *(axis for axis in range(rank) if axis not in axes)]), positions)
+    found = _gather_nd(transpose(x, [*axes, *(axis for axis in range(rank) if axis not in axes)]), positions, len(axes))
     if axes[0] == 0 or axes[-1] - axes[0] >= len(axes):  # Unless the indices stand together, their axes come first.
         return found
     depth = require_rank(zeros, "indexing by several tensors")
     return transpose(found, [*range(depth, depth + axes[0]), *range(depth), *range(depth + axes[0], found.ndim)])
+
+
+def _gather_nd(x: Tensor, positions: Tensor, depth: int) -> Tensor:
+    """GatherNd refuses an empty tensor, so there it only finds the numbers of the rows."""
+    if x.size != 0:
+        return apply("GatherNd", x, positions)
+    count = math.prod(x.shape[:depth])
+    rows = apply("GatherNd", apply("Range", 0, count, 1).reshape(x.shape[:depth]), positions)
+    return apply("GatherV2", x.reshape((count, *x.shape[depth:])), rows, 0)

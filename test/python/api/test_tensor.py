@@ -78,6 +78,7 @@ def test_printing():
         lambda m, x: m.tanh(x) + m.exp(x) + m.log(m.square(x)) + m.sqrt(m.abs(x)) + m.sin(x) + m.cos(x) + m.expm1(x),
         lambda m, x: m.floor(x) + m.ceil(x) * m.round(x * 4) + m.sign(x),
         lambda m, x: m.pad(x[0], [(1, 1), (2, 0)]) + m.pad(x[0], [(2, 0), (1, 1)], "reflect"),
+        lambda m, x: m.split(m.pad(x, np.int64(1)), np.int64(2))[1],
         lambda m, x: m.pad(x, 1, constant_values=5) + m.pad(x, (2, 0)),
         lambda m, x: m.concatenate([x, m.ones_like(x), m.zeros_like(x)], -1),
         lambda m, x: m.stack(m.split(x, 2, 2), 1) + m.split(x, [1, 3], -1)[1][:, None],
@@ -125,6 +126,11 @@ INDICES = [
 def test_indexing(index):
     check(tg.tensor(X)[index], X[index])
     check(tg.trace(lambda x: x[index], tg.TensorSpec([None, 3, None]))(X), X[index])
+
+
+@pytest.mark.parametrize("index", [np.s_[2:1, [0, 1], -1], np.s_[[[0], [-1]], 2:1, [0, 1]]], ids=str)
+def test_arrays_beside_an_empty_slice(index):
+    check(tg.tensor(X)[index], X[index])
 
 
 def test_slice_with_staged_bounds():
