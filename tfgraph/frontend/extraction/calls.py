@@ -15,7 +15,16 @@ from tfgraph.frontend.extraction import attempt, control, host, library, origins
 from tfgraph.frontend.extraction.attempt import DATA
 from tfgraph.frontend.extraction.heap import Closure
 from tfgraph.frontend.extraction.templates import parts_of, run_time_parts
-from tfgraph.frontend.extraction.values import Array, Choice, Deferred, Symbolic, if_constant, sources_of
+from tfgraph.frontend.extraction.values import (
+    Array,
+    Choice,
+    Deferred,
+    Range,
+    Symbolic,
+    constant,
+    if_constant,
+    sources_of,
+)
 
 MAX_UNROLLED = 10_000
 
@@ -45,7 +54,7 @@ def call(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         return call(function.__func__, [function.__self__, *args], kwargs)
     if isinstance(function, functools.partial):
         return call(function.func, [*function.args, *args], function.keywords | kwargs)
-    if (overload := overloads.find(function)) and (result := overload(*args, **kwargs)) is not NotImplemented:
+    if (result := overloads.apply(function, args, kwargs)) is not NotImplemented:
         return result
     if origins.is_generated(function):
         is_initializer = function.__name__ == "__init__"
@@ -123,7 +132,9 @@ def _foreign(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         if sources_of(*run_time_parts(args)) >= DATA:
             return pure(function, args, kwargs)
     if not is_shallow:
-        collections.deque(parts_of((args, kwargs)), 0)
+        list(parts_of((args, kwargs)))  # This fills the mirrors.
+    if function is reversed:
+        args = [constant(value) if isinstance(value, Range) else value for value in args]
     iterables = [operators.iterate(v) if _has_own_iteration(v) else outside.open(v) for v in args]
     return function(*iterables, **kwargs)
 

@@ -123,15 +123,16 @@ class Partition:
                 flows += flows_through(op)
             elif node_of(op) and name_of(op) not in (TO_HOST, TO_DEVICE):
                 flows.append((list(op.operands), list(op.results)))
-        origins = {op.result: [op] for op in self._copies if name_of(op) == TO_HOST}
+        origins: dict[ir.Value, list[ir.OpView]] = {}
         for copy in [op for op in self._copies if name_of(op) == TO_HOST]:
-            reached = {copy.result}
-            while (
-                more := {v for sources, targets in flows if not reached.isdisjoint(sources) for v in targets} - reached
-            ):
-                reached |= more
-                for value in more:
-                    origins.setdefault(value, []).append(copy)
+            reached, new = set[ir.Value](), {copy.result}
+            while new:
+                reached |= new
+                new = {
+                    value for sources, targets in flows if not new.isdisjoint(sources) for value in targets
+                } - reached
+            for value in reached:
+                origins.setdefault(value, []).append(copy)
         return origins
 
     def _is_exempt(self, copy: ir.OpView) -> bool:

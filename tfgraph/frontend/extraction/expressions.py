@@ -6,6 +6,7 @@ import ast
 import builtins
 import contextlib
 import functools
+import itertools
 import operator
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -17,7 +18,7 @@ from tfgraph.frontend.extraction import attempt, calls, control, failures, host,
 from tfgraph.frontend.extraction.attempt import DATA
 from tfgraph.frontend.extraction.heap import Closure, Scope
 from tfgraph.frontend.extraction.source import Definition, Source, as_function, targets_of
-from tfgraph.frontend.extraction.values import ABSENT, LOST, OBJECT, Array, Choice, Deferred, Symbolic, constant
+from tfgraph.frontend.extraction.values import ABSENT, LOST, Array, Choice, Deferred, Symbolic, constant
 
 OPERATORS: dict[type, Any] = {
     ast.Add: operator.add,
@@ -162,6 +163,15 @@ class Evaluator:
                 found[name] = self.visit(node)
         return found
 
+    def keywords(self, node: ast.Call) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for keyword in node.keywords:
+            given = self.entries([(keyword.arg, keyword.value)])
+            if repeated := found.keys() & given.keys():
+                raise TypeError(f"got multiple values for keyword argument '{min(repeated)}'")
+            found |= given
+        return found
+
     def made(self, node: ast.expr, value: Any) -> Any:
         """Notes where a container was made, in case it turns out that it must live on the host."""
         now = attempt.current()
@@ -170,7 +180,7 @@ class Evaluator:
         if now.outside.mirror_of(value):
             return value
         if node in now.decisions.hosted:
-            return host.unboxed(host.run("new", lambda made: [host.Box.tensor(made)], [value], [OBJECT])[0], DATA, True)
+            return host.live("new", lambda made: made, [value])
         now.origins[id(value)] = value, node
         return value
 
@@ -224,9 +234,9 @@ class Evaluator:
 
     def visit_SetComp(self, node: ast.SetComp) -> Any:
         items = self.visit_GeneratorExp(node)
-        return (
-            host.evaluate(set, [items]) if isinstance(items, Symbolic) else self.made(node, set(map(constant, items)))
-        )
+        if isinstance(items, Symbolic):
+            return host.evaluate(set, [items])
+        return self.made(node, set(map(constant, items)))
 
     def visit_DictComp(self, node: ast.DictComp) -> Any:
         if node in attempt.current().decisions.hosted:
@@ -255,7 +265,7 @@ class Evaluator:
         name = self.source.mangled(getattr(node.func, "attr", ""))
         if is_method and not isinstance(function, Symbolic):
             function, is_method = objects.load(function, name), False
-        args, kwargs = self.items(node.args), self.entries([(keyword.arg, keyword.value) for keyword in node.keywords])
+        args, kwargs = self.items(node.args), self.keywords(node)
         if function is super and not args:
             names = ("__class__", next(iter(self.source.signature.parameters)))
             args = [sharing.load(self.bindings[name], name) for name in names]
@@ -282,7 +292,7 @@ def _unpacked(value: Any, targets: Sequence[ast.expr]) -> list[Any]:
     if isinstance(value, Deferred) and star is None:
         whole = host.evaluate(functools.partial(_unpacked_now, count), [value])
         return [Deferred(operator.getitem, (whole, index), whole.sources, whole.is_live) for index in range(count)]
-    items = list(operators.iterate(value))
+    items = list(itertools.islice(operators.iterate(value), count + 1 if star is None else None))
     if star is not None and len(items) >= count - 1:
         end = len(items) - (count - 1 - star)
         items = [*items[:star], items[star:end], *items[end:]]

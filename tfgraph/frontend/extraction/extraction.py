@@ -68,7 +68,7 @@ class Extraction:
         sharing.settle(changes := start.changes())
         writes = [(mirror, change) for change in changes.values() if (mirror := outside.mirror_of(change.holder))]
         self._writes = [(mirror.put, mirror.slot, change.key) for mirror, change in writes]
-        self._template = Template((result, *[change.new for _, change in writes]), outside.mirror_of)  # type: ignore[arg-type]
+        self._template = Template((result, *[change.new for _, change in writes]), outside.mirror_of)
         self._finish(now, device)
         self.reads, self._faults = outside.finish(), now.faults
 

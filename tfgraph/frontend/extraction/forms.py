@@ -1,6 +1,6 @@
 """Carries Python values out of a branch, or around a loop, as tensors.
 
-form = Form(samples, before)      # What the values that can arrive have in common.
+form = Form(samples, context)     # What the values that can arrive have in common.
 form.pack(sample)                 # The tensors for one of them,
 form.unpack(tensors)              # and the value that stands for any of them.
 
@@ -88,7 +88,7 @@ class Form:
     def _key(self, value: Any) -> tuple[Any, ...]:
         if isinstance(value, Tensor):
             return _Tensors, value._cell.type.dtype, self.widens or value.shape
-        if is_number(value) and (type(value) is not int or scalars.LOWEST <= value <= scalars.HIGHEST):
+        if is_number(value) and not scalars.is_huge(value):
             return _Numbers, kind_of(value)
         if isinstance(value, Deferred):
             return (_Objects,)
@@ -139,7 +139,9 @@ class Form:
     def unpack(self, tensors: Iterator[Tensor], sources: Sources = frozenset()) -> Any:
         tag = Scalar(next(tensors), self.sources | sources) if len(self.alternatives) > 1 else None
         options = [alternative.unpack(tensors, sources) for alternative in self.alternatives.values()]
-        return Choice(tag, dict(enumerate(options))) if tag is not None else options[0] if options else UNREAD
+        if tag is not None:
+            return Choice(tag, dict(enumerate(options)))
+        return options[0] if options else UNREAD
 
 
 def _select(is_taken: Any, a: Tensor | None, b: Tensor | None) -> Tensor | None:

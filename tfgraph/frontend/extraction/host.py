@@ -34,7 +34,7 @@ def run(
     function: Callable[..., Sequence[Tensor]],
     args: Sequence[Any],
     results: Sequence[TensorType],
-    is_real: Callable[[Any], bool] = _never,
+    is_real: Callable[[Any], object] = _never,
     is_harmless: bool = False,
 ) -> list[Tensor]:
     """Emits a call of `function`, which takes the run-time values of `args` and returns tensors."""
@@ -56,6 +56,12 @@ def invoke(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
 
 def unboxed(box: Tensor, sources: Sources, is_live: bool) -> Deferred:
     return Deferred(Box.open, (box,), sources, is_live)
+
+
+def live(name: str, function: Callable[..., Any], args: Sequence[Any]) -> Deferred:
+    """Emits a call whose result stays a Python object on the host."""
+    [box] = run(name, lambda *given: [Box.tensor(function(*given))], args, [OBJECT])
+    return unboxed(box, DATA, is_live=True)
 
 
 def boxed(value: Deferred) -> Tensor:
@@ -163,9 +169,12 @@ def guarded(name: str, function: Any, args: Sequence[Any], kwargs: dict[str, Any
 
 def show_values(*args: Any, **kwargs: Any) -> None:
     """`print`."""
-    run(
-        "print", lambda args, kwargs: print(*args, **kwargs) or [], (args, kwargs), [], is_harmless="file" not in kwargs
-    )  # type: ignore[func-returns-value]
+
+    def show(args: Any, kwargs: Any) -> list[Tensor]:
+        print(*args, **kwargs)
+        return []
+
+    run("print", show, (args, kwargs), [], is_harmless="file" not in kwargs)
 
 
 def to_number(value: Any, kind: type, function: Callable[[Any], Any]) -> Any:

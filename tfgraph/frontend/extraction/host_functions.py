@@ -71,9 +71,8 @@ class Host:
             first = next((tensor for value in args for tensor in _tensors_in(value)), None)
             return ([], None) if first is None else ([TensorType(type_of_tensor(first).dtype, None)], aggregates.LEAF)
         specs, structure = aggregates.flatten(self._returns)
-        if not all(isinstance(spec, TensorSpec) for spec in specs) or (
-            not specs and self._returns not in (None, (), [])
-        ):
+        is_valid = all(isinstance(spec, TensorSpec) for spec in specs) if specs else self._returns in (None, (), [])
+        if not is_valid:
             raise Error(f"`returns` must be a TensorSpec, an aggregate of them, or None; found {self._returns!r}")
         return list(map(type_of_spec, specs)), structure
 
@@ -130,7 +129,5 @@ def _as_numpy(value: Any) -> Any:
     """What holds no tensor is passed as it is, so that the function can change it."""
     if not _tensors_in(value):
         return value
-    tensors, structure = aggregates.flatten(
-        value, is_leaf=lambda part: isinstance(part, Tensor) or not _tensors_in(part)
-    )
-    return structure.rebuild(part.numpy() if isinstance(part, Tensor) else part for part in tensors)
+    parts, structure = aggregates.flatten(value, is_leaf=lambda part: isinstance(part, Tensor) or not _tensors_in(part))
+    return structure.rebuild(part.numpy() if isinstance(part, Tensor) else part for part in parts)

@@ -15,7 +15,7 @@ from tfgraph.dialect import dtypes
 from tfgraph.frontend import dispatch
 from tfgraph.frontend.extraction import attempt, calls, control, failures, heap, host, origins, sharing
 from tfgraph.frontend.extraction.attempt import DATA
-from tfgraph.frontend.extraction.values import ABSENT, Array, Choice, Deferred, Scalar, Symbolic, constant
+from tfgraph.frontend.extraction.values import ABSENT, Array, Choice, Deferred, Scalar, Symbolic
 from tfgraph.frontend.tensor import Tensor, type_of_tensor
 
 
@@ -86,9 +86,9 @@ def load(value: Any, name: str) -> Any:
     if isinstance(value, super):
         instance, owner = value.__self__, value.__self_class__  # type: ignore[attr-defined]
         found = member(owner.__mro__[owner.__mro__.index(value.__thisclass__) + 1 :], name)  # type: ignore[attr-defined]
-        return (
-            getattr(value, name) if found is ABSENT else _bind(found, ABSENT if instance is owner else instance, owner)
-        )
+        if found is ABSENT:
+            return getattr(value, name)
+        return _bind(found, ABSENT if instance is owner else instance, owner)
     if isinstance(value, type) and origins.is_users_class(value) and not hasattr(kind, name):
         found = member(value.__mro__, name)
         return getattr(value, name) if found is ABSENT else _bind(found, ABSENT, value)
@@ -181,7 +181,9 @@ def store(target: Any, name: str, value: Any, intercepts: bool = True) -> None:
     elif given and (hook := special(found, "__set__")):
         calls.call(hook, [target, value], {})
     else:
-        sharing.store(target, constant(name), value)
+        if not given:
+            present(sharing.load(target, name), AttributeError, f"'{kind.__name__}' object has no attribute '{name}'")
+        sharing.store(target, name, value)
 
 
 def instantiate(kind: type, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:

@@ -43,7 +43,8 @@ def binary(function: Any, a: Any, b: Any) -> Any:
         return control.distribute(b, lambda option: binary(function, a, option))
     name = _name(function)
     reflected = f"__{_MIRRORED.get(name, 'r' + name)}__"
-    for method, other in ((objects.special(a, f"__{name}__"), b), (objects.special(b, reflected), a)):
+    methods = [(objects.special(a, f"__{name}__"), b), (objects.special(b, reflected), a)]
+    for method, other in reversed(methods) if _overrides(b, a, reflected) else methods:
         if method and (result := calls.call(method, [other], {})) is not NotImplemented:
             return result
     if name == "ne" and objects.special(a, "__eq__"):
@@ -58,13 +59,18 @@ def binary(function: Any, a: Any, b: Any) -> Any:
     return calls.pure(function, [a, b], {})
 
 
+def _overrides(b: Any, a: Any, method: str) -> bool:
+    """A subclass with a reflected method of its own is asked first, even on the right."""
+    return isinstance(b, type(a)) and getattr(type(b), method, None) is not getattr(type(a), method, None)
+
+
 def in_place(function: Any, a: Any, b: Any) -> Any:
     """`a += b` and its like, where `function` is the plain operator."""
     now, name = attempt.current(), _name(function)
     if isinstance(a, Choice):
         return control.distribute(a, lambda option: in_place(function, option, b))
-    if method := objects.special(a, f"__i{name}__"):
-        return calls.call(method, [b], {})
+    if (method := objects.special(a, f"__i{name}__")) and (result := calls.call(method, [b], {})) is not NotImplemented:
+        return result
     if not isinstance(b, Tensor) and (source := now.outside.input_of(a)) and source.convert:
         now.outside.keep_arrays()
     updating = getattr(operator, f"i{name}")

@@ -102,17 +102,16 @@ def is_generated(value: Any) -> bool:
     return is_function and value.__code__.co_filename == "<string>" and "__create_fn__" in value.__code__.co_qualname
 
 
-def is_users_module(module: Any) -> bool:
-    file = getattr(module, "__file__", None)
-    return _is_users_namespace(vars(module), file or "") and bool(
-        file or module.__name__ not in sys.stdlib_module_names
-    )
+def _is_users_module(module: Any) -> bool:
+    file = getattr(module, "__file__", None) or ""
+    is_built_in = not file and module.__name__ in sys.stdlib_module_names
+    return not is_built_in and _is_users_namespace(vars(module), file)
 
 
 @_remembered
 def is_users_class(kind: type) -> bool:
     module = sys.modules.get(kind.__module__)
-    return not kind.__flags__ & _WRITTEN_IN_C and (module is None or is_users_module(module))
+    return not kind.__flags__ & _WRITTEN_IN_C and (module is None or _is_users_module(module))
 
 
 @_remembered

@@ -18,7 +18,7 @@ import numpy as np
 
 from tfgraph.dialect import DType, TensorType, dtypes
 from tfgraph.frontend import dispatch
-from tfgraph.frontend.extraction import attempt, guards, heap, host, origins
+from tfgraph.frontend.extraction import attempt, guards, heap, host, origins, scalars
 from tfgraph.frontend.extraction.attempt import DATA, Sources
 from tfgraph.frontend.extraction.guards import ARGS, KWARGS, SLOTS, Read
 from tfgraph.frontend.extraction.heap import WHOLE, Closure, Scope
@@ -118,7 +118,7 @@ class Outside:
             wanted = type_of_tensor(value)
             self.require(slot, lambda found: type(found) is Tensor and found._cell.type == wanted)
             return self._input(slot, wanted, None)
-        if kind in _NARROW and self.paths[slot] not in self.decisions.static and not _is_huge(value):
+        if kind in _NARROW and self.paths[slot] not in self.decisions.static and not scalars.is_huge(value):
             return self._number(slot, kind)
         if isinstance(value, np.ndarray | np.generic) and self.paths[slot] not in self.decisions.hosted:
             return self._array(slot)
@@ -147,7 +147,7 @@ class Outside:
         value, path, dtype, bound = self.slots[slot], self.paths[slot], DTYPES[kind], _NARROW[kind]
         if bound <= abs(value) < np.inf:
             self.wide.add(path)
-            self.require(slot, lambda found: type(found) is kind and not _is_huge(found))
+            self.require(slot, lambda found: type(found) is kind and not scalars.is_huge(found))
         else:
             self.require(slot, lambda found: type(found) is kind and not bound <= abs(found) < np.inf)
         tensor = self._input(slot, TensorType(dtype, ()), lambda n: from_runtime(np.array(n, dtype.numpy), dtype))
@@ -315,7 +315,3 @@ class Outside:
         if len(self._distinct) > 1:
             self.require(self._read(guards.are_distinct, SLOTS, operator.itemgetter(*self._distinct), None), bool)
         return self.reads
-
-
-def _is_huge(number: Any) -> bool:
-    return type(number) is int and not -(2**63) <= number < 2**63

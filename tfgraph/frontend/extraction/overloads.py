@@ -2,16 +2,27 @@
 
 from __future__ import annotations
 
-import ast
 import dataclasses
 import functools
 import math
 import operator
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from tfgraph.frontend.extraction import attempt, calls, control, heap, host, library, objects, operators, scalars
+from tfgraph.frontend.extraction import (
+    attempt,
+    calls,
+    control,
+    heap,
+    host,
+    library,
+    objects,
+    operators,
+    origins,
+    scalars,
+    sharing,
+)
 from tfgraph.frontend.extraction.attempt import DATA
 from tfgraph.frontend.extraction.expressions import OPERATORS
 from tfgraph.frontend.extraction.operators import binary, iterate, truth
@@ -33,7 +44,19 @@ from tfgraph.frontend.tensor import Tensor
 _OVERLOADS: dict[int, Callable[..., Any]] = {}
 
 
-def find(function: Any) -> Callable[..., Any] | None:
+def apply(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    """An overload also declines the arguments that it has no parameters for, such as the modulus of `pow`."""
+    if (overload := _find(function)) is None:
+        return NotImplemented
+    try:
+        return overload(*args, **kwargs)
+    except TypeError as error:
+        if error.__traceback__ and error.__traceback__.tb_next:
+            raise
+        return NotImplemented
+
+
+def _find(function: Any) -> Callable[..., Any] | None:
     if isinstance(function, types.MethodWrapperType) and heap.is_instance(function.__self__):
         unbound = getattr(object, function.__name__, None)
         return functools.partial(_OVERLOADS[id(unbound)], function.__self__) if id(unbound) in _OVERLOADS else None
@@ -49,10 +72,10 @@ def _overloads(*functions: Any, takes_function: bool = False) -> Callable[[Any],
     return register
 
 
-_overloads(
-    *[function for kind, function in OPERATORS.items() if not issubclass(kind, ast.unaryop)], takes_function=True
-)(binary)
-_overloads(operator.neg, operator.pos, operator.invert, operator.not_, abs, takes_function=True)(operators.unary)
+_UNARY = {operator.neg, operator.pos, operator.invert, operator.not_, abs}
+
+_overloads(*set(OPERATORS.values()) - _UNARY, takes_function=True)(binary)
+_overloads(*_UNARY, takes_function=True)(operators.unary)
 _overloads(operator.getitem)(operators.get_item)
 _overloads(operator.setitem)(operators.set_item)
 _overloads(print)(host.show_values)
@@ -64,9 +87,7 @@ _overloads(object.__init__)(lambda self: None)
 _overloads(setattr)(lambda target, name, value: objects.store(target, constant(name), value))
 _overloads(delattr)(lambda target, name: objects.store(target, constant(name), ABSENT))
 _overloads(vars)(lambda value: objects.load(value, "__dict__"))
-_overloads(divmod)(lambda a, b: (binary(operator.floordiv, a, b), binary(operator.mod, a, b)))
-_overloads(pow)(lambda a, b, *modulus: NotImplemented if modulus else binary(operator.pow, a, b))
-_overloads(math.pow)(lambda a, b: binary(operator.pow, calls.call(float, [a], {}), b))
+_overloads(pow)(lambda base, exp: binary(operator.pow, base, exp))
 _overloads(map)(lambda f, *sequences: (calls.call(f, items, {}) for items in zip(*map(iterate, sequences))))
 
 
@@ -75,13 +96,8 @@ def _reflection(function: Any, *args: Any) -> None:
     attempt.refuse(f"'{function.__name__}' cannot be extracted; call it in a function marked @tfgraph.host")
 
 
-@_overloads(
-    *(scalars.UNARY - {operator.neg, operator.pos, operator.invert, operator.not_, abs, bool}), takes_function=True
-)
-def _of_number(function: Any, *args: Any, **kwargs: Any) -> Any:
-    if len(args) != 1 or kwargs:
-        return NotImplemented
-    [value] = args
+@_overloads(*scalars.UNARY - _UNARY - {bool}, takes_function=True)
+def _of_number(function: Any, value: Any, /) -> Any:
     if isinstance(value, Tensor) and function is not round:
         value = operators.item(value)
     if isinstance(value, Choice):
@@ -89,6 +105,20 @@ def _of_number(function: Any, *args: Any, **kwargs: Any) -> Any:
     if isinstance(value, Deferred | Array) and function is not round:
         return host.to_number(value, type(function(1.0)), function)
     return scalars.unary(function, value) if isinstance(value, Scalar) else NotImplemented
+
+
+@_overloads(divmod)
+def _divmod(a: Any, b: Any, /) -> Any:
+    if objects.special(a, "__divmod__") or objects.special(b, "__rdivmod__"):
+        return binary(divmod, a, b)
+    return binary(operator.floordiv, a, b), binary(operator.mod, a, b)
+
+
+@_overloads(math.pow)
+def _real_power(a: Any, b: Any, /) -> Any:
+    if not any(isinstance(operand, Tensor | Symbolic) for operand in (a, b)):
+        return NotImplemented
+    return binary(math.pow, calls.call(float, [a], {}), calls.call(float, [b], {}))
 
 
 @_overloads(update)
@@ -171,14 +201,17 @@ def _is_on_host(value: Any) -> bool:
 
 @_overloads(sum)
 def _sum(items: Any, /, start: Any = 0) -> Any:
-    if _is_on_host(items):
+    if _is_on_host(items) or isinstance(start, str | bytes):
         return NotImplemented
-    return functools.reduce(functools.partial(binary, operator.add), iterate(items), start)
+    terms = list(iterate(items))
+    if all(map(origins.is_plain, (start, *terms))):  # Python's own sum of floats is more exact than adding them.
+        return sum(terms, start)
+    return functools.reduce(functools.partial(binary, operator.add), terms, start)
 
 
 @_overloads(min, max, takes_function=True)
 def _extreme(function: Any, *args: Any, key: Any = None, **default: Any) -> Any:
-    if len(args) == 1 and _is_on_host(args[0]):
+    if (len(args) == 1 and _is_on_host(args[0])) or (len(args) > 1 and default):
         return NotImplemented
     if not (items := list(iterate(args[0]) if len(args) == 1 else args)):
         return function(items, **default)
@@ -233,7 +266,7 @@ def _inspection(function: Any, value: Any, *others: Any) -> Any:
         outside.keep_arrays()
     if isinstance(value, Symbolic):
         value = value.kind() if isinstance(value, Scalar) else range(0)
-    return function(find if isinstance(value, heap.Closure) else value, *others)
+    return function(_find if isinstance(value, heap.Closure) else value, *others)
 
 
 @_overloads(getattr)
@@ -246,7 +279,7 @@ def _getattr(value: Any, name: Any, default: Any = ABSENT) -> Any:
         return control.distribute(value, lambda option: _getattr(option, name, default))
     if isinstance(value, Scalar) and not hasattr(value.kind, name):
         return default
-    if heap.is_instance(value) and isinstance(own := objects.sharing.load(value, constant(name)), Choice):
+    if heap.is_instance(value) and isinstance(own := sharing.load(value, constant(name)), Choice):
         return own.map(lambda option: default if option is ABSENT else option)
     try:
         return objects.load(value, constant(name))

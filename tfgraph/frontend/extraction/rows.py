@@ -58,7 +58,7 @@ def evaluate(evaluator: Evaluator, node: ast.expr) -> Any:
     if any(isinstance(argument, ast.Starred) for argument in node.args) or function not in list(_COMBINATORS):
         return evaluator.visit(node)
     args = [evaluate(evaluator, argument) for argument in node.args]
-    kwargs = evaluator.entries([(keyword.arg, keyword.value) for keyword in node.keywords])
+    kwargs = evaluator.keywords(node)
     if (combined := _COMBINATORS[function](*args, **kwargs)) is not None:
         return combined
     return calls.call(function, [value.unrolled() if isinstance(value, Rows) else value for value in args], kwargs)
@@ -68,8 +68,8 @@ def _count(start: Any = 0, step: Any = 1) -> Rows:
     return Rows(None, lambda index: operators.binary(operator.add, start, operators.binary(operator.mul, index, step)))
 
 
-def _enumerate(sequence: Any, start: Any = 0) -> Rows | None:
-    found = of(sequence)
+def _enumerate(iterable: Any, start: Any = 0) -> Rows | None:
+    found = of(iterable)
     return found and Rows(found.count, lambda index: (_progression(start, 1, index), found.at(index)))
 
 

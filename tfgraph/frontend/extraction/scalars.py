@@ -27,12 +27,16 @@ _OVERFLOW = "the integer does not fit in 64 bits"
 Require = Callable[[Tensor, type[Exception], str], None]
 
 
+def is_huge(value: Any) -> bool:
+    return type(value) is int and not LOWEST <= value <= HIGHEST
+
+
 def held_by(number: Any, kind: type | None = None) -> Tensor:
     """The int64, float64 or bool tensor for a number, constant or not."""
     dtype = DTYPES[kind or kind_of(number)]
     if isinstance(number, Scalar):
         return number.tensor.astype(dtype)
-    if dtype is dtypes.int64 and not LOWEST <= number <= HIGHEST:
+    if dtype is dtypes.int64 and is_huge(number):
         raise failures.mark_deliberate(OverflowError(_OVERFLOW))
     return constant_tensor(np.array(number, dtype.numpy), dtype)
 
@@ -104,14 +108,15 @@ def binary(function: Any, a: Any, b: Any) -> Any:
         return function(kind_of(a)(), kind_of(b)())  # Python's own TypeError.
     if function is operator.truediv:
         kind = float
-    if function is operator.pow and kind is int:  # The exponent's sign decides the type.
-        return control.branch(
-            binary(operator.lt, b, 0),
-            lambda: _derive(
-                function, (a, b), lambda require: _float_power(held_by(a, float), held_by(b, float), require)
-            ),
-            lambda: _derive(function, (a, b), lambda require: _power(held_by(a, int), held_by(b, int), require)),
-        )
+    if kind is int and function in COMPARISONS and (is_huge(a) or is_huge(b)):  # Any int64 compares as 0 does.
+        return function(*[0 if isinstance(number, Scalar) else number for number in (a, b)])
+    if kind is int and function is operator.pow:  # The exponent's sign decides the type.
+        is_negative = binary(operator.lt, b, 0)
+        return control.branch(is_negative, lambda: _in(float, function, a, b), lambda: _in(int, function, a, b))
+    return _in(kind, function, a, b)
+
+
+def _in(kind: type, function: Any, a: Any, b: Any) -> Any:
     rule = (_ON_FLOATS if kind is float else _ON_INTS).get(function)
 
     def build(require: Require) -> Tensor:
@@ -170,6 +175,11 @@ def _float_power(x: Tensor, y: Tensor, require: Require) -> Tensor:
     return result
 
 
+def _math_power(x: Tensor, y: Tensor, require: Require) -> Tensor:
+    require((x != 0) | ~(y < 0), ValueError, "math domain error")
+    return _float_power(x, y, require)
+
+
 def _dividing(function: Any) -> Callable[[Tensor, Tensor, Require], Tensor]:
     def rule(x: Tensor, y: Tensor, require: Require) -> Tensor:
         require(y != 0, ZeroDivisionError, "division by zero")
@@ -182,7 +192,14 @@ def _dividing(function: Any) -> Callable[[Tensor, Tensor, Require], Tensor]:
 
 def _float_floordiv(x: Tensor, y: Tensor) -> Tensor:
     """Python divides exactly, so that `1 // 0.1` is 9."""
-    return apply("Rint", (x - x % y) / y)
+    rest = apply("TruncateMod", x, y)
+    quotient = apply("Rint", (x - rest) / y) - ((rest != 0) & ((rest < 0) != (y < 0))).astype(x.dtype)
+    return apply("SelectV2", quotient == 0, x / y * 0, quotient)
+
+
+def _float_modulo(x: Tensor, y: Tensor) -> Tensor:
+    """Even a remainder of zero has the divisor's sign."""
+    return apply("SelectV2", (rest := x % y) == 0, apply("Sign", y) * 0, rest)
 
 
 def _shift_right(x: Tensor, y: Tensor, require: Require) -> Tensor:
@@ -200,6 +217,7 @@ _ON_INTS: dict[Any, Any] = {
     operator.add: _add,
     operator.sub: _subtract,
     operator.mul: _multiply,
+    operator.pow: _power,
     operator.floordiv: _dividing(operator.floordiv),
     operator.mod: _dividing(operator.mod),
     operator.lshift: _shift_left,
@@ -208,8 +226,9 @@ _ON_INTS: dict[Any, Any] = {
 _ON_FLOATS: dict[Any, Any] = dict.fromkeys((operator.add, operator.sub, operator.mul)) | {
     operator.truediv: _dividing(operator.truediv),
     operator.floordiv: _dividing(_float_floordiv),
-    operator.mod: _dividing(operator.mod),
+    operator.mod: _dividing(_float_modulo),
     operator.pow: _float_power,
+    math.pow: _math_power,
 }
 
 

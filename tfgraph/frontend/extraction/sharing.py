@@ -23,8 +23,7 @@ from tfgraph.frontend import dispatch, random
 from tfgraph.frontend.extraction import attempt, guards, heap, host, origins
 from tfgraph.frontend.extraction.attempt import DATA
 from tfgraph.frontend.extraction.source import Source, source_of
-from tfgraph.frontend.extraction.templates import Box
-from tfgraph.frontend.extraction.values import ABSENT, DTYPES, OBJECT, Scalar, kind_of
+from tfgraph.frontend.extraction.values import ABSENT, DTYPES, Scalar, kind_of
 from tfgraph.frontend.tensor import Tensor, from_runtime, type_of_tensor
 
 RESIZING = {"append", "extend", "insert", "pop", "remove", "clear", "add", "discard", "update", "popitem"}
@@ -62,6 +61,15 @@ def _last_name(node: ast.expr) -> str:
     return getattr(node, "attr", getattr(node, "id", ""))
 
 
+def _changed_by(node: ast.AST) -> ast.expr | None:
+    """The expression whose value a piece of syntax may change in place."""
+    if isinstance(node, ast.Subscript):
+        return None if isinstance(node.ctx, ast.Load) else node.value
+    if isinstance(node, ast.Attribute):
+        return node.value if node.attr in MUTATING else None
+    return node.target if isinstance(node, ast.AugAssign) else None
+
+
 def note(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
     """Records what a host function, and the user's functions that it calls, use. Returns the arguments it changes."""
     now, pending, seen = attempt.current(), [function], set()
@@ -73,12 +81,7 @@ def note(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any
         closure = zip(found.__code__.co_freevars, found.__closure__ or ())
         cells = {name: guards.cell_contents(cell, name) for name, cell in closure}
         for node in ast.walk(source.node):
-            target: ast.expr | None = node.target if isinstance(node, ast.AugAssign) else None
-            if (isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load)) or (
-                isinstance(node, ast.Attribute) and node.attr in MUTATING
-            ):
-                target = node.value
-            if target is not None:
+            if (target := _changed_by(node)) is not None:
                 name = _last_name(target)
                 now.mutated |= {name, id(cells.get(name, found.__globals__.get(name)))}
             if isinstance(node, ast.Attribute) or (isinstance(node, ast.Name) and node.id not in source.locals):
@@ -90,11 +93,10 @@ def note(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any
                 classes += type(value).__mro__ if heap.is_instance(value) else ()
                 members = [vars(kind).get(name) for kind in classes]
                 pending += [getattr(item, "fget", item) for item in (value, *members) if item is not None]
-    given = (*args, *kwargs.values())
     if (source := _source(function)) is None:
-        return list(given)
-    names = [*list(source.signature.parameters)[: len(args)], *[""] * len(args)][: len(args)] + list(kwargs)
-    return [value for name, value in zip(names, given) if name in now.mutated]
+        return [*args, *kwargs.values()]
+    named = [*zip(source.signature.parameters, args), *kwargs.items()]
+    return [value for name, value in named if name in now.mutated]
 
 
 def settle(changes: heap.Changes) -> None:
@@ -132,7 +134,7 @@ def load(holder: Any, name: str) -> Any:
         wanted = type_of_tensor(example)
         return host.run(name, lambda real: [host.expect(get(real, name), wanted, what)], [real], [wanted])[0]
     if (kind := kind_of(example)) not in DTYPES:
-        return host.unboxed(host.run(name, lambda real: [Box.tensor(get(real, name))], [real], [OBJECT])[0], DATA, True)
+        return host.live(name, lambda real: get(real, name), [real])
 
     def number(real: Any) -> list[Tensor]:
         if type(found := get(real, name)) is not kind:
@@ -150,4 +152,9 @@ def store(holder: Any, name: str, value: Any) -> None:
         return heap.put(holder, name, value)
     put, real = mirror.put, host.unboxed(now.outside.box(mirror.slot), DATA, is_live=True)
     now.written[id(holder), name] = value
-    host.run(name, lambda real, value: put(real, name, value) or [], [real, value], [], now.outside.mirror_of)  # type: ignore[func-returns-value,arg-type]
+
+    def write(real: Any, value: Any) -> list[Tensor]:
+        put(real, name, value)
+        return []
+
+    host.run(name, write, [real, value], [], now.outside.mirror_of)

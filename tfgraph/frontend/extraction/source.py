@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
-from tfgraph.errors import Error, Place
+from tfgraph.errors import Error, Place, UnsupportedError
 
 Definition = ast.FunctionDef | ast.Lambda
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
@@ -147,6 +147,10 @@ def _cannot_end(body: list[ast.stmt]) -> bool:
 def source_of(function: FunctionType) -> Source:
     code = function.__code__
     if (known := _by_code.get(key := id(code))) is None:  # Code objects from different files can be equal.
+        if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
+            raise UnsupportedError(
+                f"'{code.co_qualname}' is async, and cannot be extracted; call a plain function from it"
+            )
         lines = _lines(function)
         candidates = _definitions(lines).get((code.co_name, code.co_firstlineno), [])
         if not (matching := [(node, owner) for node, owner in candidates if _covers(node, code, len(candidates) == 1)]):

@@ -235,6 +235,8 @@ class Executor(Evaluator):
 
     def visit_Delete(self, node: ast.Delete) -> None:
         for target in node.targets:
+            if isinstance(target, ast.Name):
+                self.visit(target)  # It must have a value.
             self.assign(target, ABSENT)
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> None:
@@ -274,11 +276,14 @@ class Executor(Evaluator):
         if node.exc is None:
             raise self.handled[-1] if self.handled else RuntimeError("no active exception to reraise")
         if isinstance(call := node.exc, ast.Call) and isinstance(kind := self.visit(call.func), type):
-            keywords = self.entries([(keyword.arg, keyword.value) for keyword in call.keywords])
-            error = kind(*[_shown(self, argument) for argument in call.args], **keywords)
+            args = [self.items([a]) if isinstance(a, ast.Starred) else [_shown(self, a)] for a in call.args]
+            error = kind(*itertools.chain(*args), **self.keywords(call))
         else:
             error = self.visit(node.exc)
-        raise failures.mark_deliberate(error() if isinstance(error, type) else error)
+        error = failures.mark_deliberate(error() if isinstance(error, type) else error)
+        if node.cause:
+            raise error from self.visit(node.cause)
+        raise error
 
     def visit_Try(self, node: ast.Try) -> None:
         self.guarded(lambda: self._try(node), lambda error: self.block(node.finalbody))
@@ -300,9 +305,11 @@ class Executor(Evaluator):
             self.jump, self.handled = Jump.NONE, (*self.handled, error)
             self.block(handler.body)
             self.handled = self.handled[:-1]
+            if handler.name:
+                self.assign(ast.Name(handler.name), ABSENT)
 
         def has_raised() -> None:
-            control.distribute(raised, handle) if isinstance(raised, Choice) else handle(raised)
+            return control.distribute(raised, handle) if isinstance(raised, Choice) else handle(raised)
 
         def has_not() -> None:
             self.jump = self.jump.without(Jump.RAISE) if isinstance(self.jump, Choice) else self.jump
@@ -336,7 +343,10 @@ class Executor(Evaluator):
             self.assign(target, value)
 
         def leave(error: Exception | None) -> Any:
-            return calls.call_method(manager, "__exit__", [error and type(error), error, None], {})
+            if error is None:
+                return calls.call_method(manager, "__exit__", [None, None, None], {})
+            swallows = calls.call_method(manager, "__exit__", [type(error), error, None], {})
+            return not run_time_parts(swallows) and bool(swallows)
 
         outer, self.catches = self.catches, ()
         try:

@@ -57,7 +57,7 @@ def run_time_parts(value: Any) -> list[Any]:
 class Template:
     """`is_real` says of a mirror whether it stands for the real object, rather than for a copy of what it holds now."""
 
-    def __init__(self, value: Any, is_real: Callable[[Any], bool]) -> None:
+    def __init__(self, value: Any, is_real: Callable[[Any], object]) -> None:
         self.leaves: list[Tensor] = []
         self._is_real = is_real
         self._builders: dict[int, tuple[Any, Builder]] = {}
