@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,7 +62,7 @@ class DType:
         """The integer type behind a quantized one; any other type itself."""
         return as_dtype(self.numpy) if self.kind == "quantized" else self
 
-    @property
+    @functools.cached_property
     def bounds(self) -> tuple[Any, Any]:
         """The lowest and the highest value, which are infinite for floating-point types."""
         if self.is_float:

@@ -1,4 +1,4 @@
-"""Runs the host half of a partitioned function. Each block becomes a Python function, with a variable for each value."""
+"""Runs the host half of a partitioned function. Each block becomes a Python function, and each value a variable."""
 
 from __future__ import annotations
 
@@ -156,7 +156,7 @@ class _Writer:
         return [f"{results} = {taken}({arguments})", *self._checks(op, list(map(terminator, blocks(op))))]
 
     def _checks(self, op: ir.OpView, givers: Sequence[ir.OpView]) -> list[str]:
-        """Later ops rely on the types of the results, which may promise more than those of the values they come from."""
+        """Later ops rely on the results' types, which may promise more than those of the values they come from."""
         lines = []
         for index, (name, type) in enumerate(zip(self._names(op.results), map(type_of, op.results))):
             if any(type.join(type_of(giver.operands[index])).shape != type.shape for giver in givers):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,12 @@ class TensorList(Handle):
     rules: ArrayRules | None = None
     claims: HashTrieMap[int, str] = field(default_factory=HashTrieMap)
 
+    def changed(self, **fields: Any) -> TensorList:
+        """As `dataclasses.replace`, which would take most of the time of each op on a list."""
+        copy = object.__new__(TensorList)
+        vars(copy).update(vars(self), **fields)
+        return copy
+
     def holding(self, dtype: DType) -> TensorList:
         if self.element_dtype is not dtype:
             raise Error(f"the list holds {self.element_dtype or 'an optional'}, not {dtype}")
@@ -64,8 +70,9 @@ class TensorList(Handle):
                 item = np.asarray(np.add(items[index], item))
             shape = item.shape if self.rules and self.rules.identical_element_shapes else shape
             items, length = items.insert(index, item), max(length, index + 1)
-        require(not 0 <= self.capacity < length, f"the list is full: it may have {self.capacity} elements")
-        return replace(self, items=items, length=length, element_shape=shape)
+        if 0 <= self.capacity < length:
+            raise Error(f"the list is full: it may have {self.capacity} elements")
+        return self.changed(items=items, length=length, element_shape=shape)
 
     def common_shape(self, hint: Shape, items: Sequence[Any]) -> Shape:
         found = [item.shape for item in items if item is not None]
@@ -83,6 +90,9 @@ class TensorList(Handle):
 
     def stacked(self, indices: Sequence[int], hint: Shape) -> Array:
         items = [self.items.get(self.position(index)) for index in indices]
-        zeros = self.zeros(self.common_shape(hint, items))
-        TensorType(dtypes.as_dtype(zeros.dtype), (len(items), *zeros.shape)).check_size()
-        return np.stack([zeros if item is None else item for item in items]) if items else zeros[None][:0]
+        shape = self.common_shape(hint, items)
+        if not items or any(item is None for item in items):
+            zeros = self.zeros(shape)
+            items = [zeros if item is None else item for item in items] or [zeros]
+        TensorType(dtypes.as_dtype(items[0].dtype), (len(indices), *items[0].shape)).check_size()
+        return np.concatenate([np.asarray(item)[None] for item in items])[: len(indices)]

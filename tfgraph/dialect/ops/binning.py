@@ -1,12 +1,16 @@
 """Ops that find the bin of each value, and those that count what each bin holds."""
 
+import bisect
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from tfgraph.dialect import Array, Node, Operand, Shape, TensorType, declare, evaluates, shapes
+from tfgraph.dialect.ops.indexing import in_range
 from tfgraph.errors import require
+
+FEW_VALUES = 64  # Python searches for this many one by one sooner than NumPy does for all at once.
 
 
 @declare("Bincount", parameters="size")
@@ -30,6 +34,8 @@ def dense_bincount(values: Operand, size: Operand, weights: Operand, /) -> Shape
 def evaluate_bincount(
     values: Array, size: int, weights: Array, /, result: TensorType, binary_output: bool = False
 ) -> Array:
+    if len(result.dims) == 1 and not (weights.size or binary_output) and in_range(values, size):
+        return np.bincount(values.ravel(), minlength=size)
     require((lowest := values.min(initial=0)) >= 0, f"the values must not be negative, found {lowest}")
     counts, kept = np.zeros(result.dims, weights.dtype), values < size
     bins = (np.nonzero(kept)[0], values[kept]) if counts.ndim == 2 else values[kept]
@@ -66,6 +72,10 @@ def halve(first: Any, length: Any, lies_before: Callable[[Any], Any], where: Cal
 
 @evaluates("LowerBound", "UpperBound")
 def evaluate_bound(sorted_inputs: Array, values: Array, node: Node) -> Array:
+    if 0 < values.size <= FEW_VALUES:  # `bisect` takes the same steps.
+        search = bisect.bisect_left if node.name == "LowerBound" else bisect.bisect_right
+        return np.array([[search(row, x) for x in wanted] for row, wanted in zip(sorted_inputs, values)])
+
     def lies_before(at: Array) -> Array:
         found = np.take_along_axis(sorted_inputs, at, 1)
         return found < values if node.name == "LowerBound" else ~(values < found)

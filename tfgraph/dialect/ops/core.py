@@ -130,7 +130,7 @@ def check() -> None:
 
 @evaluates("Check")
 def evaluate_check(condition: Array, message: str, raises: str) -> None:
-    if not np.all(condition):
+    if np.count_nonzero(condition) < condition.size:
         raise FAULT_KINDS[raises](message)
 
 

@@ -30,6 +30,12 @@ def zeros(shape: Ints, dtype: DType) -> Array:
     return np.full(shape, b"", object) if dtype is dtypes.string else np.zeros(shape, dtype.numpy)
 
 
+def filled(shape: Ints, value: Array) -> Array:
+    array = np.empty(shape, value.dtype)
+    array[...] = value
+    return array
+
+
 def _one_element(x: Operand, name: str) -> None:
     """Old graphs have vectors of one element where scalars are due."""
     require(
@@ -45,7 +51,7 @@ def fill(dims: Operand, value: Operand) -> Shape:
 
 @evaluates("Fill")
 def evaluate_fill(value: Array, result: TensorType) -> Array:
-    return np.full(result.dims, value.reshape(()), value.dtype)
+    return filled(result.dims, value.reshape(()))
 
 
 @declare("Empty", parameters="shape", ignores="init")

@@ -1,16 +1,18 @@
 """Parsing `tf.Example` records into dense, sparse and ragged tensors."""
 
 import functools
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from tfgraph.dialect import Array, Dims, DType, Operand, Shape, TensorType, declare, dtypes, evaluates, shapes
+from tfgraph.dialect import Array, Dims, DType, Operand, Shape, declare, dtypes, evaluates, shapes
 from tfgraph.dialect.ops import ragged
 from tfgraph.dialect.ops.strings import quoted, raw
 from tfgraph.errors import Error, require
+from tfgraph.limits import limits
 
 _MESSAGES = {
     "Example": "features:1:Features",
@@ -130,13 +132,13 @@ def evaluate_parse(
 ) -> list[Array]:
     examples = list(map(_features, serialized.ravel().tolist()))
 
-    def flat(keys: Keys, types: Types) -> list[tuple[Array, Array]]:
-        lists = [_lists(examples, name, dtype) for name, dtype in zip(_names(keys), types)]
-        return [ragged.flatten([row or () for row in rows], dtype.numpy) for rows, dtype in zip(lists, types)]
+    def lists(keys: Keys, types: Types) -> list[list[Any]]:
+        return [[row or () for row in _lists(examples, *feature)] for feature in zip(_names(keys), types)]
 
-    sparse = [ragged.as_sparse(values, lengths) for values, lengths in flat(sparse_keys, sparse_types)]
+    sparse = _sparse(lists(sparse_keys, sparse_types), sparse_types, len(examples)) if sparse_types else []
+    flat = map(ragged.flatten, lists(ragged_keys, ragged_value_types), [dtype.numpy for dtype in ragged_value_types])
     dense = [_dense(examples, *feature) for feature in zip(_names(dense_keys), Tdense, dense_shapes, dense_defaults)]
-    rows = [(values, ragged.row_splits(lengths)) for values, lengths in flat(ragged_keys, ragged_value_types)]
+    rows = [(values, ragged.row_splits(lengths)) for values, lengths in flat]
     if serialized.ndim == 0:
         sparse = [[indices[:, 1:], values, shape[1:]] for indices, values, shape in sparse]
         dense = [batch[0, ...] for batch in dense]
@@ -163,7 +165,7 @@ def _features(record: bytes) -> Any:
 
 def _names(keys: Keys) -> list[str]:
     """Keys come as an attribute, as a list of scalars or as a vector."""
-    texts = np.ravel(keys).tolist() if isinstance(keys, np.ndarray) else keys
+    texts = keys.ravel().tolist() if isinstance(keys, np.ndarray) else keys
     texts = [raw(key) if isinstance(key, str) else key if isinstance(key, bytes) else key.item() for key in texts]
     return [text.decode(errors="replace") for text in texts]
 
@@ -173,11 +175,24 @@ def _lists(examples: list[Any], name: str, dtype: DType) -> list[Any]:
     expected, rows = _LISTS[dtype], list[Any]()
     for features in examples:
         feature = features.get(name)
-        kind = None if feature is None else feature.WhichOneof("value")
-        if kind not in (expected, None):
-            raise Error(f"the feature '{name}' of example {len(rows)} must be a {expected}, found a {kind}")
-        rows.append(kind and getattr(feature, kind).value[:])
+        values = None if feature is None else getattr(feature, expected).value[:]
+        if values == [] and (kind := feature.WhichOneof("value")) != expected:
+            require(kind is None, f"the feature '{name}' of example {len(rows)} must be a {expected}, found a {kind}")
+            values = None
+        rows.append(values)
     return rows
+
+
+def _sparse(features: list[list[Any]], types: Types, batch: int) -> list[list[Array]]:
+    """The indices and the shapes of all the features are worked out together, as there may be hundreds."""
+    lengths = np.array([len(row) for rows in features for row in rows], np.int64)
+    rows, columns = ragged.coordinates(lengths)
+    indices = np.array([rows % batch, columns]).T
+    dims = np.full((len(features), 2), batch)
+    dims[:, 1] = lengths.reshape(len(features), batch).max(1, initial=0)
+    values = [np.fromiter(itertools.chain(*rows), dtype.numpy) for rows, dtype in zip(features, types)]
+    ends = itertools.accumulate(map(len, values))
+    return [[indices[end - len(flat) : end], flat, shape] for end, flat, shape in zip(ends, values, dims)]
 
 
 def _dense(examples: list[Any], name: str, dtype: DType, shape: Dims, default: Array) -> Array:
@@ -185,7 +200,7 @@ def _dense(examples: list[Any], name: str, dtype: DType, shape: Dims, default: A
     padded, size = None in shape, math.prod(dim or 1 for dim in shape)
     values: list[Any] = []
     width = max((len(row or ()) for row in rows), default=0) if padded else size
-    TensorType(dtype, (len(rows), width)).check_size()
+    limits.check("max_tensor_bytes", len(rows) * width * dtype.numpy.itemsize, "the size in bytes of a feature")
     for index, row in enumerate(rows):
         if row is None:
             if not filler:

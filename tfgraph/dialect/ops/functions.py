@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tfgraph.dialect import Array, DType, Operand, Shape, declare, dtypes, evaluates
+from tfgraph.dialect import Array, DType, Operand, Shape, declare, evaluates
 from tfgraph.dialect.ops.arithmetic import broadcast, ordered
 from tfgraph.errors import require
 
@@ -90,4 +90,4 @@ def evaluate_complex(real: Array, imag: Array, Tout: DType) -> Array:
 
 def widened(x: Array) -> Array:
     """16-bit floats as float32, in which TensorFlow accumulates them."""
-    return x.astype(np.float32) if x.dtype in (dtypes.float16.numpy, dtypes.bfloat16.numpy) else x
+    return x.astype(np.float32) if x.itemsize == 2 and x.dtype.kind not in "iu" else x

@@ -7,14 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from tfgraph.dialect import Array, Operand, Shape, TensorType, declare, evaluates, shapes
+from tfgraph.dialect import Array, Operand, Shape, Symbol, TensorType, build, declare, evaluates, shapes, simplifies
 from tfgraph.dialect.ops.creation import zeros
 from tfgraph.errors import Error, require
 
+EVERY = slice(None)
+
+
+def in_range(indices: Array, limit: int) -> bool:
+    """On a small array, `argmin` takes a fraction of the time of `min`, `any` or `all`."""
+    return not indices.size or (indices.item(indices.argmin()) >= 0 and indices.item(indices.argmax()) < limit)
+
+
+def is_sorted(x: Array) -> bool:
+    return not np.count_nonzero(x[1:] < x[:-1])
+
 
 def require_in_range(indices: Array, limit: int, what: str = "index") -> None:
-    if (outside := (indices < 0) | (indices >= limit)).any():
-        raise Error(f"{what} {indices[outside].flat[0]} is not in [0, {limit})")
+    if not in_range(indices, limit):
+        raise Error(f"{what} {indices[(indices < 0) | (indices >= limit)].flat[0]} is not in [0, {limit})")
 
 
 @declare("Gather", kind="movement", ignores="validate_indices")
@@ -38,14 +49,28 @@ def gather(params: Operand, indices: Operand, axis: Operand | None = None, batch
 
 @evaluates("Gather", "GatherV2")
 def evaluate_gather(params: Array, indices: Array, result: TensorType, axis: int = 0, batch_dims: int = 0) -> Array:
-    if result.size == 0:
+    if not indices.size or (not params.size and result.size == 0):
         return np.empty(result.dims, params.dtype)
     require_in_range(indices, params.shape[axis])
     if not batch_dims:
-        return params.take(indices.ravel(), axis).reshape(result.dims)
+        return params.take(indices, axis)
     batch, axis = math.prod(indices.shape[:batch_dims]), axis % params.ndim
     rows = params.reshape(batch, -1, params.shape[axis], math.prod(params.shape[axis + 1 :]))
     return np.take_along_axis(rows, indices.reshape(batch, 1, -1, 1), 2).reshape(result.dims)
+
+
+@simplifies("Gather", "GatherV2")
+def gather_once(params: Symbol, indices: Symbol, axis: Any = 0, batch_dims: int = 0) -> Symbol | None:
+    """An embedding lookup fetches the rows of the distinct ids and then spreads them, which pays only over a network."""
+    inner, unique = params.match("Gather", "GatherV2"), indices.match("Unique")
+    if not (inner and unique) or list(indices.ir.owner.results) != [inner["indices"].ir, indices.ir]:
+        return None
+    if any(isinstance(at, Symbol) or np.ndim(at) or at != 0 for at in (axis, inner.get("axis", 0))):
+        return None
+    if batch_dims or inner.get("batch_dims"):
+        return None
+    with params.ir.owner.location:  # Only the inner gather can fail.
+        return build("GatherV2", inner["params"], unique["x"], 0)
 
 
 def _addressed(shape: Shape, indices: Operand, bad_indices_policy: str) -> Shape:
@@ -67,7 +92,11 @@ def _addressed(shape: Shape, indices: Operand, bad_indices_policy: str) -> Shape
 def _rows(shape: Sequence[int], indices: Array, bad_indices_policy: str) -> tuple[Array, Any]:
     """The valid positions as row numbers in the flattened leading dimensions, and which positions those are."""
     *batch, depth = indices.shape
-    positions = indices.reshape(math.prod(batch), depth).astype(np.int64)
+    positions = indices.reshape(math.prod(batch), depth)
+    try:
+        return np.ravel_multi_index(tuple(positions.T), shape[:depth]).reshape(len(positions)), EVERY
+    except ValueError:
+        positions = positions.astype(np.int64)
     valid = ((positions >= 0) & (positions < shape[:depth])).all(1)
     if bad_indices_policy != "IGNORE" and not valid.all():
         for column, dim in zip(positions.T, shape):
@@ -87,9 +116,9 @@ def gather_nd(params: Operand, indices: Operand, bad_indices_policy: str) -> Sha
 @evaluates("GatherNd")
 def evaluate_gather_nd(params: Array, indices: Array, bad_indices_policy: str, result: TensorType) -> Array:
     rows, valid = _rows(params.shape, indices, bad_indices_policy)
-    found = _as_matrix(params, indices.shape[-1])[rows]
-    if len(rows) == len(valid):
-        return found.reshape(result.dims)
+    found = _as_matrix(params, indices.shape[-1]).take(rows, 0)
+    if valid is EVERY:
+        return found.reshape(result.shape)
     padded = zeros((len(valid), found.shape[1]), result.dtype)
     padded[valid] = found
     return padded.reshape(result.dims)

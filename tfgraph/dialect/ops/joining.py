@@ -57,7 +57,9 @@ def pack(values: list[Operand], axis: int) -> Shape:
 
 @evaluates("Pack")
 def evaluate_pack(values: list[Array], axis: int) -> Array:
-    return np.stack(values, axis)
+    """`np.stack` spends longer on its checks than on small arrays."""
+    with_axis = (*[slice(None)] * (axis % (values[0].ndim + 1)), None)
+    return np.concatenate([x[with_axis] for x in values], axis)
 
 
 @declare("Unpack", kind="movement")

@@ -5,7 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from tfgraph.dialect import Array, Effect, Operand, Shape, Symbol, declare, evaluates, shapes, simplifies
+from tfgraph.dialect import (
+    Array,
+    Effect,
+    Operand,
+    Shape,
+    Symbol,
+    TensorType,
+    build,
+    declare,
+    evaluates,
+    shapes,
+    simplifies,
+)
 from tfgraph.dialect.ops.arithmetic import broadcast
 from tfgraph.errors import Error, require
 
@@ -88,6 +100,27 @@ def select(condition: Operand, x: Operand, y: Operand, /) -> Shape:
 @evaluates("Select")
 def select_rows(condition: Any, x: Any, y: Any, /, xp: Any = np) -> Any:
     return xp.where(condition.reshape(condition.shape + (1,) * (len(x.shape) - len(condition.shape))), x, y)
+
+
+@simplifies("Select", "SelectV2")
+def settled_choice(condition: Symbol, x: Symbol, y: Symbol, /, result: TensorType) -> Symbol | None:
+    known = condition.value
+    if known is None or not (x.type == y.type == result and result.is_static) or known.any() != known.all():
+        return None
+    return x if known.all() else y
+
+
+@simplifies("SelectV2")
+def broadcast_choice(condition: Symbol, x: Symbol, y: Symbol, /) -> Symbol | None:
+    """One choice is a scalar that has been filled out to the shape of the other."""
+
+    def scalar(choice: Symbol, other: Symbol) -> Symbol | None:
+        fill = choice.match("Fill")
+        shape = fill and isinstance(fill["dims"], Symbol) and fill["dims"].match("Shape")
+        return fill["value"] if fill and shape and shape["input"].ir == other.ir and fill["value"].rank == 0 else None
+
+    first, second = scalar(x, y), scalar(y, x)
+    return build("SelectV2", condition, first or x, second or y) if first or second else None
 
 
 @declare("CheckNumerics", "CheckNumericsV2", effect=Effect.CHECK)

@@ -21,7 +21,7 @@ def row_splits(lengths: Array) -> Array:
 def row_lengths(splits: Array, total: int | None = None) -> Array:
     """Also checks that the splits rise from zero, and that they end at `total` if it is given."""
     lengths = splits[1:] - splits[:-1]
-    if splits[0] != 0 or (lengths < 0).any():
+    if splits[0] != 0 or np.count_nonzero(lengths < 0):
         raise Error(f"row splits must start at 0 and never fall, found {np.array2string(splits, threshold=20)}")
     if total is not None and splits[-1] != total:
         raise Error(f"row splits must end at the number of values, {total}, found {splits[-1]}")
@@ -37,10 +37,14 @@ def count_rows(row_ids: Array, count: int) -> Array:
     return np.bincount(row_ids, minlength=count)
 
 
+def longest(lengths: Array) -> int:
+    return lengths.item(lengths.argmax()) if lengths.size else 0
+
+
 def coordinates(lengths: Array) -> tuple[Array, Array]:
     """The row and the column of each value."""
     rows = np.arange(len(lengths)).repeat(lengths)
-    return rows, np.arange(len(rows)) - row_splits(lengths)[rows]
+    return rows, np.arange(len(rows)) - (lengths.cumsum() - lengths).repeat(lengths)
 
 
 def flatten(rows: Sequence[Sequence[Any]], dtype: Any = object) -> tuple[Array, Array]:
@@ -52,7 +56,7 @@ def as_sparse(values: Array, lengths: Array) -> list[Array]:
     """The indices, the values and the shape of a sparse matrix with these rows."""
     indices = np.empty((len(values), 2), np.int64)
     indices[:, 0], indices[:, 1] = coordinates(lengths)
-    return [indices, values, np.array([len(lengths), lengths.max(initial=0)])]
+    return [indices, values, np.array([len(lengths), longest(lengths)])]
 
 
 def row_count(splits: Operand, name: str) -> Dim:
@@ -126,7 +130,7 @@ def evaluate_to_tensor(
         lengths = row_lengths(partition) if kind == "ROW_SPLITS" else count_rows(partition, len(places))
         require(len(lengths) <= len(places), f"a partition has {len(lengths)} rows, expected {len(places)}")
         TensorType(dtypes.int64, (int(lengths.sum()),)).check_size()
-        dims.append(int(lengths.max(initial=0)) if width < 0 else width)
+        dims.append(longest(lengths) if width < 0 else width)
         rows, columns = coordinates(lengths)
         parents = places[rows]
         places = np.where((parents >= 0) & (columns < dims[-1]), parents * dims[-1] + columns, -1)
@@ -150,7 +154,7 @@ def to_sparse(rt_nested_splits: list[Operand], rt_dense_values: Operand) -> list
 @evaluates("RaggedTensorToSparse")
 def evaluate_to_sparse(rt_nested_splits: list[Array], rt_dense_values: Array) -> list[Array]:
     levels = _nested_lengths(rt_nested_splits, rt_dense_values)
-    dims = [len(levels[0]), *(lengths.max(initial=0) for lengths in levels), *rt_dense_values.shape[1:]]
+    dims = [len(levels[0]), *map(longest, levels), *rt_dense_values.shape[1:]]
     indices = [np.arange(dims[0])]
     for lengths in [*levels, *rt_dense_values.shape[1:]]:
         rows, columns = coordinates(np.broadcast_to(lengths, len(indices[0])))

@@ -19,11 +19,13 @@ from tfgraph.dialect import (
     shapes,
 )
 from tfgraph.dialect.ops.functions import widened
+from tfgraph.dialect.ops.indexing import in_range, is_sorted
 from tfgraph.dialect.ops.reductions import finite_bounds
 from tfgraph.errors import Error, require
 
 UFUNCS: dict[str, np.ufunc] = {"Sum": np.add, "Prod": np.multiply, "Max": np.maximum, "Min": np.minimum}
 COMBINERS = (*UFUNCS, "Mean", "SqrtN")
+LONG_SEGMENT = 1024  # Elements. From here, a call for each segment beats `reduceat`, which is slow on wide rows.
 NOT_SORTED = "segment ids are not increasing"
 _GRADIENTS = [f"SparseSegment{combiner}Grad" for combiner in ("Sum", "Mean", "SqrtN")]
 
@@ -78,19 +80,30 @@ def segment_reduce(data: Operand, segment_ids: Operand, num_segments: Operand) -
 @evaluates("SegmentReduce")
 def combine_sorted(data: Array, ids: Array, /, combiner: str, T: DType, result: TensorType) -> Array:
     count = result.dims[0]
-    require((ids[:-1] <= ids[1:]).all(), NOT_SORTED)
-    if ids.size and not 0 <= ids[0] <= ids[-1] < count:
+    require(is_sorted(ids), NOT_SORTED)
+    if not in_range(ids, count):
         raise Error(out_of_range(count).format(ids[0] if ids[0] < 0 else ids[-1]))
-    starts = np.flatnonzero(np.diff(ids, prepend=-1))
-    data = widened(data)
-    rows = UFUNCS.get(combiner, np.add).reduceat(data, starts, dtype=data.dtype)
-    if combiner not in UFUNCS:
-        sizes = np.diff(starts, append=ids.size).reshape((-1,) + (1,) * (data.ndim - 1)).astype(data.dtype)
-        sizes = np.sqrt(sizes) if combiner == "SqrtN" else sizes
-        rows = (rows - np.fmod(rows, sizes)) // sizes if T.is_integer else rows / sizes
-    combined = np.full(result.dims, combiner == "Prod", data.dtype)
-    combined[ids[starts]] = rows
+    sizes = np.bincount(ids)
+    (present,) = sizes.nonzero()
+    rows = data if len(present) == len(ids) else _combine_runs(widened(data), sizes[present], combiner, T)
+    if len(present) == count:
+        return rows
+    combined = np.full(result.dims, combiner == "Prod", rows.dtype)
+    combined[present] = rows
     return combined
+
+
+def _combine_runs(data: Array, sizes: Array, combiner: str, dtype: DType) -> Array:
+    ufunc, starts = UFUNCS.get(combiner, np.add), sizes.cumsum() - sizes
+    if data.size >= LONG_SEGMENT * len(sizes):
+        rows = np.array([ufunc.reduce(data[at : at + size], 0, data.dtype) for at, size in zip(starts, sizes)])
+    else:
+        rows = ufunc.reduceat(data, starts, dtype=data.dtype)
+    if combiner in UFUNCS:
+        return rows
+    sizes = sizes.reshape((-1,) + (1,) * (data.ndim - 1)).astype(data.dtype)
+    sizes = np.sqrt(sizes) if combiner == "SqrtN" else sizes
+    return (rows - np.fmod(rows, sizes)) // sizes if dtype.is_integer else rows / sizes
 
 
 def sorted_segments(data: Operand, segment_ids: Operand, indices: Operand | None = None) -> Shape:

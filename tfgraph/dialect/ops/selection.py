@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tfgraph.dialect import Array, Dims, Ints, Node, Operand, Shape, TensorType, declare, dtypes, evaluates, shapes
+from tfgraph.dialect import Array, Dims, Ints, Node, Operand, Shape, TensorType, declare, evaluates, shapes
 from tfgraph.dialect.ops.creation import zeros
 from tfgraph.dialect.ops.indexing import require_in_range
 
@@ -15,7 +15,11 @@ def where(condition: Operand) -> Shape:
 
 @evaluates("Where")
 def evaluate_where(condition: Array) -> Array:
-    return np.argwhere(condition != 0)
+    """NumPy searches a vector of booleans many times faster than anything else."""
+    (places,) = (condition if condition.dtype == bool else condition != 0).ravel().nonzero()
+    if condition.ndim == 1 or not places.size:
+        return places.reshape(places.size, condition.ndim)
+    return np.array(np.unravel_index(places, condition.shape)).T
 
 
 @declare("Unique", "UniqueWithCounts", host=True)
@@ -26,12 +30,9 @@ def unique(x: Operand, node: Node) -> list[Dims]:
 @evaluates("Unique", "UniqueWithCounts")
 def evaluate_unique(x: Array, results: list[TensorType]) -> list[Array]:
     """In order of first appearance. No NaN equals another."""
-    keys = x.astype(np.float32) if results[0].dtype is dtypes.bfloat16 else x
-    _, first, inverse, counts = np.unique(
-        keys, return_index=True, return_inverse=True, return_counts=True, equal_nan=False
-    )
-    order = np.argsort(first)
-    return [x[first[order]], np.argsort(order)[inverse], counts[order]][: len(results)]
+    seen: dict[object, int] = {}
+    numbers = np.array([seen.setdefault(item, len(seen)) for item in x.tolist()], np.intp)
+    return [np.array(list(seen), x.dtype), numbers, np.bincount(numbers)][: len(results)]
 
 
 @declare("UniqueV2", "UniqueWithCountsV2", parameters="axis", host=True)

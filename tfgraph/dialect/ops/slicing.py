@@ -130,6 +130,7 @@ def _sliced(node: Node, shape: Shape, begin: Operand, end: Operand, strides: Ope
     return tuple(lengths)
 
 
+@functools.lru_cache(maxsize=4096)
 def _index(node: Node, rank: int, begin: Ints, end: Ints, strides: Ints) -> tuple[Any, ...]:
     """The slice as NumPy spells it. The final ellipsis keeps a single element an array."""
     items: list[Any] = []

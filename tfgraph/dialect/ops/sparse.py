@@ -5,9 +5,27 @@ import math
 
 import numpy as np
 
-from tfgraph.dialect import Array, Dim, Dims, Ints, Operand, Shape, TensorType, declare, dtypes, evaluates, shapes
+from tfgraph.dialect import (
+    Array,
+    Dim,
+    Dims,
+    Ints,
+    Operand,
+    Shape,
+    Symbol,
+    TensorType,
+    constant,
+    declare,
+    dtypes,
+    evaluates,
+    shapes,
+    simplifies,
+)
 from tfgraph.dialect.ops import binning, ragged
+from tfgraph.dialect.ops.creation import filled
+from tfgraph.dialect.ops.indexing import in_range, is_sorted
 from tfgraph.errors import Error, require
+from tfgraph.limits import limits
 
 UNORDERED = "the indices must be in row-major order, without repeats; sort them with SparseReorder"
 
@@ -31,6 +49,15 @@ def strides(dims: Ints) -> Array:
     return np.array([math.prod(dims[axis + 1 :]) for axis in range(len(dims))], np.int64)
 
 
+def flat_places(indices: Array, dims: Ints) -> Array:
+    """Where each index is in the flattened dense tensor."""
+    try:
+        return np.ravel_multi_index(tuple(indices.T), dims) if dims else np.zeros(len(indices), np.int64)
+    except ValueError:  # NumPy does not say which index is out of range, and refuses some shapes.
+        check_bounds(indices, dims)
+        return indices @ strides(dims)
+
+
 @declare("SparseToDense", parameters="output_shape")
 def to_dense(sparse_indices: Operand, output_shape: Operand, sparse_values: Operand, default_value: Operand) -> Shape:
     """A scalar index is one position in a vector, and a vector of indices several."""
@@ -51,10 +78,9 @@ def evaluate_to_dense(
     sparse_indices: Array, output_shape: Ints, sparse_values: Array, default_value: Array, validate_indices: bool
 ) -> Array:
     indices = sparse_indices if sparse_indices.ndim == 2 else sparse_indices.reshape(-1, 1)
-    check_bounds(indices, output_shape)
-    places = indices @ strides(output_shape)
-    require(not validate_indices or (places[1:] > places[:-1]).all(), UNORDERED)
-    dense = np.full(math.prod(output_shape), default_value, default_value.dtype)
+    places = flat_places(indices, output_shape)
+    require(not (validate_indices and np.count_nonzero(places[1:] <= places[:-1])), UNORDERED)
+    dense = filled((math.prod(output_shape),), default_value)
     dense[places] = sparse_values
     return dense.reshape(output_shape)
 
@@ -118,7 +144,8 @@ def evaluate_reshape(input_indices: Array, input_shape: Ints, new_shape: Ints) -
     dims = tuple(dim or 0 for dim in _resolve(input_shape, new_shape))
     if dims == input_shape:
         return [input_indices, np.array(dims)]
-    require(0 not in dims or not len(input_indices), f"the shape {shapes.show(dims)} has no room for any value")
+    if 0 in dims and len(input_indices):
+        raise Error(f"the shape {shapes.show(dims)} has no room for any value")
     places, indices = input_indices @ strides(input_shape), np.empty((len(input_indices), len(dims)), np.int64)
     for axis, stride in enumerate(strides(dims)):
         remainder = np.fmod(places, stride)  # C's division, for the indices below zero that TensorFlow lets pass.
@@ -126,32 +153,51 @@ def evaluate_reshape(input_indices: Array, input_shape: Ints, new_shape: Ints) -
     return [indices, np.array(dims)]
 
 
+@simplifies("SparseReshape")
+def same_shape(input_indices: Symbol, input_shape: Symbol, new_shape: Symbol) -> list[Symbol] | None:
+    old, wanted = input_shape.value, new_shape.value
+    if old is None or wanted is None or not old.shape == wanted.shape == (input_indices.shape or ())[1:] == (old.size,):
+        return None
+    fits = (old > 0).all() and wanted[wanted != old].tolist() in ([], [-1])
+    return [input_indices, constant(old)] if fits else None
+
+
+def row_count(indices: Operand, values: Operand, dense_shape: Operand) -> Dim:
+    require(components(indices, values, dense_shape)[1] != 0, "'dense_shape' must not be empty")
+    return (dense_shape.as_shape("dense_shape") or (None,))[0]
+
+
+def check_rows(indices: Array, dense_shape: Ints) -> None:
+    if not in_range(indices[:, 0], dense_shape[0]):
+        check_bounds(indices[:, :1], dense_shape[:1])
+
+
 @declare("SparseFillEmptyRows", host=True)
 def fill_empty_rows(indices: Operand, values: Operand, dense_shape: Operand, default_value: Operand) -> list[Shape]:
     count, rank = components(indices, values, dense_shape)
-    require(rank != 0, "'dense_shape' must not be empty")
     default_value.ranked(0, "default_value")
-    rows = (dense_shape.as_shape("dense_shape") or (None,))[0]
-    return [(None, rank), (None,), (rows,), (count,)]
+    return [(None, rank), (None,), (row_count(indices, values, dense_shape),), (count,)]
 
 
 @evaluates("SparseFillEmptyRows")
 def evaluate_fill(indices: Array, values: Array, dense_shape: Ints, default_value: Array) -> list[Array]:
     """Rows come out in order. Within a row, values keep the order that they had."""
-    require(dense_shape[0] >= 0, f"'dense_shape' must not be negative, found {shapes.show(dense_shape)}")
-    TensorType(dtypes.int64, (dense_shape[0], len(dense_shape))).check_size()
-    check_bounds(indices[:, :1], dense_shape[:1])
-    empty = np.bincount(indices[:, 0], minlength=dense_shape[0]) == 0
+    rows, count = indices[:, 0], dense_shape[0]
+    if count < 0:
+        raise Error(f"'dense_shape' must not be negative, found {shapes.show(dense_shape)}")
+    limits.check("max_tensor_bytes", count * len(dense_shape) * indices.itemsize, "the size in bytes of the indices")
+    check_rows(indices, dense_shape)
+    empty = np.logical_not(np.bincount(rows, minlength=count))
     if (missing := empty.nonzero()[0]).size:
         added = np.zeros((len(missing), len(dense_shape)), np.int64)
         added[:, 0] = missing
-        indices, filled = np.concatenate([indices, added]), np.concatenate([values, default_value.repeat(len(missing))])
-    else:
-        filled = values
+        indices, values = np.concatenate([indices, added]), np.concatenate([values, default_value.repeat(len(missing))])
+    elif is_sorted(rows):
+        return [indices, values, empty, np.arange(len(rows))]
     order = indices[:, 0].argsort(kind="stable")
     destinations = np.empty_like(order)
     destinations[order] = np.arange(len(order))
-    return [indices.take(order, 0), filled[order], empty, destinations[: len(values)]]
+    return [indices.take(order, 0), values[order], empty, destinations[: len(rows)]]
 
 
 @declare("SparseReorder", host=True)

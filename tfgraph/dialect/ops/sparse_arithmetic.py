@@ -8,15 +8,10 @@ from typing import Any
 import numpy as np
 
 from tfgraph.dialect import Array, Ints, Operand, Shape, TensorType, declare, evaluates, shapes
-from tfgraph.dialect.ops.sparse import UNORDERED, check_bounds, components, strides
+from tfgraph.dialect.ops.sparse import UNORDERED, check_bounds, components, flat_places, strides
 from tfgraph.errors import UnsupportedError, require
 
 _SET_OPERATIONS = {"a-b": operator.sub, "b-a": lambda a, b: b - a, "intersection": operator.and_, "union": operator.or_}
-
-
-def _places(indices: Array, dims: Ints) -> Array:
-    check_bounds(indices, dims)
-    return indices @ strides(dims)
 
 
 @declare("SparseReduceSum", "SparseReduceMax", parameters="input_shape reduction_axes", host=True)
@@ -55,7 +50,7 @@ def softmax(indices: Operand, values: Operand, shape: Operand, /) -> Shape:
 @evaluates("SparseSoftmax")
 def evaluate_softmax(indices: Array, values: Array, shape: Ints, /) -> Array:
     """The results are in row-major order, whatever the order of the values."""
-    places = _places(indices, shape)
+    places = flat_places(indices, shape)
     order = places.argsort(kind="stable")
     _, starts, rows = np.unique(places[order] // max(shape[-1], 1), return_index=True, return_inverse=True)
     weights = np.exp(values[order] - np.maximum.reduceat(values[order], starts)[rows])
@@ -75,7 +70,7 @@ def evaluate_add(
 ) -> list[Array]:
     """The threshold drops only sums of two stored values."""
     shapes.same([a_shape, b_shape], "the shapes of the terms")
-    terms = [_places(indices, a_shape) for indices in (a_indices, b_indices)]
+    terms = [flat_places(indices, a_shape) for indices in (a_indices, b_indices)]
     if any((np.diff(places) <= 0).any() for places in terms):
         raise UnsupportedError(UNORDERED)
     _, first, slots, counts = np.unique(np.concatenate(terms), True, True, True)
@@ -94,7 +89,7 @@ def add_dense(a_indices: Operand, a_values: Operand, a_shape: Operand, b: Operan
 @evaluates("SparseTensorDenseAdd")
 def evaluate_add_dense(a_indices: Array, a_values: Array, b: Array) -> Array:
     total = b.flatten()
-    np.add.at(total, _places(a_indices, b.shape), a_values)
+    np.add.at(total, flat_places(a_indices, b.shape), a_values)
     return total.reshape(b.shape)
 
 

@@ -1,7 +1,6 @@
 """Tensor lists and optionals that have stayed on the host: their elements or their lengths vary from call to call."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -62,7 +61,7 @@ def resize(input_handle: TensorList, size: int) -> TensorList:
     items = _list(input_handle).items
     if size < input_handle.length:
         items = HashTrieMap({index: item for index, item in items.items() if index < size})
-    return replace(input_handle, length=size, items=items)
+    return input_handle.changed(length=size, items=items)
 
 
 @kernel("TensorListLength")
@@ -81,7 +80,7 @@ def claim(input_handle: TensorList, indices: Ints, access: str, element_shape: S
     if rules is None:
         raise Error("the resource is not a TensorArray")
     if access == "write" and rules.dynamic_size:
-        array = replace(array, length=max(array.length, max(indices, default=-1) + 1))
+        array = array.changed(length=max(array.length, max(indices, default=-1) + 1))
     for index in map(array.position, indices):
         last = claims.get(index)
         is_second_write = access == "write" and last and not (rules.accumulates and last == "write")
@@ -93,7 +92,7 @@ def claim(input_handle: TensorList, indices: Ints, access: str, element_shape: S
             known = shape is not None and None not in shape
             require(known, f"element {index} was never written, and its shape {shapes.show(shape)} is not fully known")
         claims = claims.insert(index, access)
-    return replace(array, claims=claims)
+    return array.changed(claims=claims)
 
 
 @kernel("TensorListSetItem")
@@ -140,7 +139,7 @@ def pop_back(input_handle: TensorList, element_shape: Any, element_dtype: DType)
     last = source.length - 1
     if (item := source.items.get(last)) is None:
         item = source.zeros(source.common_shape(_shape(element_shape), []))
-    return [replace(source, length=last, items=source.items.discard(last)), item]
+    return [source.changed(length=last, items=source.items.discard(last)), item]
 
 
 @kernel("TensorListStack")
@@ -182,7 +181,7 @@ def zeros_like(input_handle: TensorList) -> TensorList:
     def zeros(item: Any) -> Any:
         return zeros_like(item) if isinstance(item, TensorList) else np.zeros(item.shape, item.dtype)
 
-    return replace(input_handle, items=HashTrieMap({i: zeros(item) for i, item in _list(input_handle).items.items()}))
+    return input_handle.changed(items=HashTrieMap({i: zeros(item) for i, item in _list(input_handle).items.items()}))
 
 
 @kernel("TensorArrayGradV3")
@@ -190,7 +189,7 @@ def gradient_array(handle: Variable, flow_in: Array, source: str) -> list[Any]:
     array = _list(getattr(handle, "value", None))
     if source not in handle.gradients:
         rules = ArrayRules(False, True, False, accumulates=True)
-        handle.gradients[source] = Variable(source, replace(zeros_like(array), rules=rules, claims=HashTrieMap()))
+        handle.gradients[source] = Variable(source, zeros_like(array).changed(rules=rules, claims=HashTrieMap()))
     return [handle.gradients[source], flow_in]
 
 
@@ -204,7 +203,7 @@ def add(x: TensorList, y: TensorList) -> TensorList:
             shapes.same([other.shape, item.shape], "the shapes of the elements that are added")
             item = add(other, item) if isinstance(item, TensorList) else np.asarray(np.add(other, item))
         items = items.insert(index, item)
-    return replace(x, items=items, element_shape=x.common_shape(y.element_shape, []))
+    return x.changed(items=items, element_shape=x.common_shape(y.element_shape, []))
 
 
 @kernel("OptionalNone", "OptionalFromValue")

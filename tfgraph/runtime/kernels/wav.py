@@ -51,5 +51,7 @@ def decode_wav(contents: Array, desired_samples: int, desired_channels: int) -> 
     )
     TensorType(dtypes.float32, (frames, channels)).check_size()
     audio = np.zeros((frames, channels), np.float32)
-    audio[: len(samples)] = samples[:frames].take(np.arange(channels), 1, mode="clip") * np.float32(2**-15)
+    audio[: len(samples), : samples.shape[1]] = samples[:frames, :channels]
+    audio[: len(samples), samples.shape[1] :] = samples[:frames, -1:]
+    audio *= 2**-15
     return audio, rate
