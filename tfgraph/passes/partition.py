@@ -77,7 +77,7 @@ class _Splitter:
     def block(self, block: ir.Block) -> None:
         end = terminator(block)
         constants = [op for op in block.operations if is_constant(op)]
-        stages = self.schedule(block)
+        stages = schedule(block, self.is_specialized)
         for stage in sorted(stages):
             for op in stages[stage]:
                 op.move_before(end)
@@ -90,30 +90,6 @@ class _Splitter:
         for op in constants:
             if not is_used(op.result):
                 op.erase()
-
-    def schedule(self, block: ir.Block) -> dict[int, list[ir.OpView]]:
-        stages = defaultdict(list)
-        ready: dict[ir.Value, int] = {}
-        last_write = last_effect = 0
-        for op in list(block.operations)[:-1]:
-            if is_constant(op):
-                continue
-            effect = effect_of(op)
-            after = {Effect.NONE: 0, Effect.WRITE: last_effect}.get(effect, last_write)
-            earliest = max([after, *(ready.get(value, 0) for value in inputs(op))])
-            stage = earliest + (self.phase(op, earliest % len(PHASES)) - earliest) % len(PHASES)
-            stages[stage].append(op)
-            ready.update(dict.fromkeys(op.results, stage))
-            last_effect = last_effect if effect is Effect.NONE else max(last_effect, stage)
-            last_write = stage if effect is Effect.WRITE else last_write
-        return stages
-
-    def phase(self, op: ir.OpView, earliest: int) -> int:
-        if runs_on_host(op):
-            return HOST
-        if self.is_specialized and (not is_static(op) or (earliest == DYNAMIC and is_light(op))):
-            return DYNAMIC
-        return STATIC
 
     def launch(self, ops: list[ir.OpView]) -> None:
         while (name := f"{self.name}_device_{self.count}") in self.taken:
@@ -130,6 +106,33 @@ class _Splitter:
             old.replace_all_uses_with(new)
         for op in reversed(ops):
             op.erase()
+
+
+def schedule(block: ir.Block, is_specialized: bool = True) -> dict[int, list[ir.OpView]]:
+    """The ops of each stage."""
+    stages = defaultdict(list)
+    ready: dict[ir.Value, int] = {}
+    last_write = last_effect = 0
+    for op in list(block.operations)[:-1]:
+        if is_constant(op):
+            continue
+        effect = effect_of(op)
+        after = {Effect.NONE: 0, Effect.WRITE: last_effect}.get(effect, last_write)
+        earliest = max([after, *(ready.get(value, 0) for value in inputs(op))])
+        stage = earliest + (_phase(op, earliest % len(PHASES), is_specialized) - earliest) % len(PHASES)
+        stages[stage].append(op)
+        ready.update(dict.fromkeys(op.results, stage))
+        last_effect = last_effect if effect is Effect.NONE else max(last_effect, stage)
+        last_write = stage if effect is Effect.WRITE else last_write
+    return stages
+
+
+def _phase(op: ir.OpView, earliest: int, is_specialized: bool) -> int:
+    if runs_on_host(op):
+        return HOST
+    if is_specialized and (not is_static(op) or (earliest == DYNAMIC and is_light(op))):
+        return DYNAMIC
+    return STATIC
 
 
 def _escaping(ops: Sequence[ir.OpView]) -> list[ir.Value]:

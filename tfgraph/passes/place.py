@@ -28,6 +28,7 @@ from tfgraph.dialect.structure import body_of
 from tfgraph.dialect.types import type_of
 from tfgraph.errors import UnsupportedError
 from tfgraph.passes.driver import each_function
+from tfgraph.passes.partition import DYNAMIC, PHASES, schedule
 from tfgraph.passes.transfers import flows_through
 
 SMALL = 4096  # Up to this many elements, NumPy is done before a launch has begun.
@@ -37,9 +38,25 @@ AS_WRITTEN = "tfg.as_written"  # Marks a function whose tensor ops stay on the d
 def place(program: Program) -> None:
     def transform(function: ir.OpView) -> None:
         body = body_of(function)
-        (_AsWritten(body) if AS_WRITTEN in function.attributes else _Placement()).block(body)
+        if AS_WRITTEN in function.attributes:
+            _AsWritten(body).block(body)
+        else:
+            _Placement().block(body)
+            _avoid_light_launches(body)
 
     each_function(program, transform)
+
+
+def _avoid_light_launches(block: ir.Block) -> None:
+    """A light op joins a heavy one that is compiled for each size anyway, but is no reason to compile by itself."""
+    if all(map(is_static, block.operations)):
+        return
+    for stage, ops in schedule(block).items():
+        for op in ops if stage % len(PHASES) == DYNAMIC and all(map(is_light, ops)) else ():
+            op.attributes[attributes.HOST] = ir.UnitAttr.get()
+    for op in block.operations:
+        for inner in blocks(op) if runs_on_host(op) else ():
+            _avoid_light_launches(inner)
 
 
 class _Placement:
