@@ -16,16 +16,18 @@ from tfgraph.passes.expand import expand
 from tfgraph.passes.fold_batch_norm import fold_batch_norm
 from tfgraph.passes.fold_constants import fold_constants
 from tfgraph.passes.functionalize import functionalize
+from tfgraph.passes.fuse_lookups import fuse_lookups
+from tfgraph.passes.fuse_products import fuse_products
 from tfgraph.passes.hoist_projections import hoist_projections
 from tfgraph.passes.hoist_transposes import hoist_transposes
 from tfgraph.passes.inline import inline
+from tfgraph.passes.multiply_before_gather import multiply_before_gather
 from tfgraph.passes.partition import split
 from tfgraph.passes.place import place
 from tfgraph.passes.place_barriers import place_barriers
 from tfgraph.passes.precompute_weights import precompute_weights
 from tfgraph.passes.promote_variables import promote_variables
 from tfgraph.passes.resolve import resolve, tensorflow_name
-from tfgraph.passes.transpose_weights import transpose_weights
 
 
 def prepare(program: Program) -> None:
@@ -58,29 +60,34 @@ def tune(program: Program, platform: str) -> None:
             fold_constants(program)
         dilate_convolutions(program)
         hoist_projections(program)
+        fuse_lookups(program)
+        multiply_before_gather(program)
         precompute_weights(program)
     if platform == "cpu":
         hoist_transposes(program)
         chunk_batches(program)
-        if transpose_weights(program):
-            precompute_weights(program)
 
 
-def polish(program: Program, platform: str) -> None:
+def polish(program: Program, platform: str, native: bool) -> None:
     """Rewrites for speed that need to know where each device function ends."""
     if platform == "cpu":
+        if native and fuse_products(program):
+            precompute_weights(program)
         place_barriers(program)
 
 
-def finish(program: Program, name: str, platform: str) -> bool:
-    """Readies a settled function for lowering. Says whether it had to be partitioned, and is now a host program."""
+def finish(program: Program, name: str, platform: str, native: bool = False) -> bool:
+    """Readies a settled function for lowering. Says whether it had to be partitioned, and is now a host program.
+
+    native: the function will run in this process, on one device, so it may call tfgraph's own kernels.
+    """
     tune(program, platform)
     with program.editing():
         needs_host = not is_device_function(program.function(name))
     if needs_host:
         place(program)
         split(program)
-    polish(program, platform)
+    polish(program, platform, native)
     return needs_host
 
 

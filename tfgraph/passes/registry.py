@@ -14,6 +14,7 @@ from tfgraph.passes.fold_batch_norm import fold_batch_norm
 from tfgraph.passes.fold_constants import fold_constants
 from tfgraph.passes.fold_operands import fold_operands
 from tfgraph.passes.functionalize import functionalize
+from tfgraph.passes.fuse_lookups import fuse_lookups
 from tfgraph.passes.hoist_projections import hoist_projections
 from tfgraph.passes.hoist_transposes import hoist_transposes
 from tfgraph.passes.infer_shapes import infer_shapes
@@ -24,7 +25,6 @@ from tfgraph.passes.place_barriers import place_barriers
 from tfgraph.passes.precompute_weights import precompute_weights
 from tfgraph.passes.promote_variables import promote_variables
 from tfgraph.passes.resolve import resolve
-from tfgraph.passes.transpose_weights import transpose_weights
 
 PASSES: dict[str, Callable[..., Any]] = {
     "tfg-resolve": resolve,
@@ -43,9 +43,9 @@ PASSES: dict[str, Callable[..., Any]] = {
     "tfg-dilate-convolutions": dilate_convolutions,
     "tfg-precompute-weights": precompute_weights,
     "tfg-hoist-projections": hoist_projections,
+    "tfg-fuse-lookups": fuse_lookups,
     "tfg-hoist-transposes": hoist_transposes,
     "tfg-chunk-batches": chunk_batches,
-    "tfg-transpose-weights": transpose_weights,
     "tfg-place-barriers": place_barriers,
     "tfg-place": place,
     "tfg-partition": partition,

@@ -21,6 +21,8 @@ from tfgraph.runtime.devices import Device, Launcher, detached
 class MeshDevice(Device):
     """Its values are `jax.Array`s that span the mesh. Without `splits`, every device does all of the work."""
 
+    is_single = False
+
     def __init__(self, mesh: jax.sharding.Mesh, splits: Splits | None = None) -> None:
         require(mesh.axis_names, "the mesh has no axes; give it one, as in jax.sharding.Mesh(jax.devices(), ['batch'])")
         require(mesh.local_devices, "the mesh has no device of this process")

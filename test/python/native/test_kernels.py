@@ -1,0 +1,115 @@
+"""Generated products give NumPy's answer for every kind of vector register, and touch nothing outside their buffers."""
+
+import ctypes
+import itertools
+import math
+import mmap
+import random
+
+import numpy as np
+import pytest
+from properties.programs import EXAMPLES
+
+from tfgraph.native import kernel, loader, tiling
+from tfgraph.native.formulas import FORMULAS
+from tfgraph.native.product import Axis, Product, Spread, Step
+from tfgraph.native.tiling import Registers
+
+NAMES = (f"test{number}" for number in itertools.count())
+
+
+def fenced(values, at_end):
+    """A copy that ends, or begins, next to a page which kills the process if it is touched."""
+    room = -(-values.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
+    memory = np.frombuffer(mmap.mmap(-1, room + 2 * mmap.PAGESIZE), np.uint8)
+    for fence in (0, mmap.PAGESIZE + room):
+        assert not ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + fence), mmap.PAGESIZE, 0)
+    start = mmap.PAGESIZE + at_end * (room - values.nbytes)
+    copy = memory[start : start + values.nbytes].view(np.float32)
+    copy[:] = values.ravel()
+    return copy
+
+
+def run(product, rows, inputs, weights, operands=(), registers=None):
+    """Calls each task directly. LLVM splits vectors that are wider than this machine's."""
+    compiler, name = loader._compiler(), next(NAMES)
+    tiles = tiling.choose(product, rows, registers or compiler.registers)
+    compiler.link(kernel.write(product, tiles, name))
+    task = ctypes.CFUNCTYPE(None, *[ctypes.c_size_t] * 4)(compiler.engine.get_function_address(f"{name}.task"))
+    panels, terms, panel = product.packed_shape
+    packed = (
+        np.pad(weights, [(0, 0), (0, panels * panel - product.columns)]).reshape(terms, panels, panel).swapaxes(0, 1)
+    )
+    assert [x.size for x in (*inputs, packed, *operands)] == product.operand_sizes(rows)
+    for at_end in (False, True):
+        blank = np.full((rows, product.columns), np.nan, np.float32)
+        buffers = [fenced(x, at_end) for x in (*inputs, packed, *operands, blank)]
+        table = np.array([buffer.ctypes.data for buffer in buffers])
+        for top in range(0, rows, tiles.task_rows):
+            for group in range(-(-product.columns // tiles.task_columns)):
+                task(table.ctypes.data, top, min(rows, top + tiles.task_rows), group)
+    return buffers[-1].reshape(blank.shape)
+
+
+def patches(x, axes):
+    """[rows, taps, channels]"""
+    for index, axis in enumerate(axes):
+        at = 1 + 2 * index
+        places = np.arange(axis.positions)[:, None] * axis.stride + np.arange(axis.taps) * axis.dilation - axis.padding
+        with_zeros = np.pad(x, [(0, int(other == at)) for other in range(x.ndim)])
+        x = with_zeros.take(np.where((places >= 0) & (places < axis.size), places, axis.size), at)
+    x = x.transpose(0, *range(1, x.ndim - 1, 2), *range(2, x.ndim - 1, 2), -1)
+    return x.reshape(-1, math.prod(axis.taps for axis in axes), x.shape[-1])
+
+
+@pytest.mark.parametrize("seed", range(EXAMPLES))
+def test_products(seed):
+    choose, numbers = random.Random(seed), np.random.default_rng(seed)
+    limits = Axis(size=9, positions=6, taps=3, stride=3, dilation=3, padding=4)
+    axes = tuple(Axis(*(choose.randint(limit != 4, limit) for limit in limits)) for _ in range(seed % 4))
+    batch, columns = choose.choice([1, 2, 7] if axes else [1, 5, 49, 1000]), choose.randint(1, choose.choice([20, 150]))
+    depthwise = choose.random() < 0.3
+    depths = (columns,) if depthwise else tuple(choose.choice([1, 3, 8, 37, 300]) for _ in range(choose.randint(1, 3)))
+    spreads = tuple(choose.sample(list(Spread), choose.randint(0, 3)))
+    steps = tuple(Step("Sub", (index and len(spreads) + index, index + 1)) for index in range(len(spreads)))
+    product = Product(axes, depths, columns, depthwise, spreads, steps)
+    rows = batch * math.prod(axis.positions for axis in axes)
+
+    def integers(*shape):
+        return numbers.integers(-4, 5, shape).astype(np.float32)  # So that every order of summing is exact.
+
+    inputs = [integers(batch, *(axis.size for axis in axes), depth) for depth in depths]
+    shapes = {Spread.SCALAR: (1,), Spread.COLUMN: (columns,), Spread.ELEMENT: (rows, columns)}
+    weights, operands = integers(product.terms, columns), [integers(*shapes[spread]) for spread in spreads]
+    met = patches(np.concatenate(inputs, -1), axes)
+    expected = ((met * weights).sum(1) if depthwise else met.reshape(rows, -1) @ weights) - sum(operands)
+    registers = choose.choice([Registers(4, 16), Registers(4, 32), Registers(8, 16), Registers(16, 32)])
+    np.testing.assert_array_equal(run(product, rows, inputs, weights, operands, registers), expected)
+
+
+def exactly(function):
+    return np.vectorize(function, [np.float64])
+
+
+@pytest.mark.parametrize(
+    ("op", "exact"),
+    [
+        ("Elu", lambda x: np.where(x < 0, np.expm1(x), x)),
+        ("Erf", exactly(math.erf)),
+        ("Erfc", exactly(math.erfc)),
+        ("Sigmoid", lambda x: 1 / (1 + np.exp(-x))),
+        ("Tanh", np.tanh),
+    ],
+)
+def test_approximations_are_within_rounding(op, exact):
+    assert op in FORMULAS
+    sizes = np.concatenate([np.geomspace(1e-30, 3e38, 20_000), np.linspace(0, 12, 40_000), np.linspace(80, 110, 998)])
+    x = np.concatenate([sizes, [np.inf, np.nan], -sizes, [-np.inf, -0.0]]).astype(np.float32).reshape(-1, 16)
+    product = Product((), (16,), 16, True, (), (Step(op, (0,)),))
+    found = run(product, len(x), [x], np.ones((1, 16), np.float32))
+    with np.errstate(all="ignore"):
+        # In erfc's tail, rounding x^2 costs as much as an error of half a unit in x would.
+        tolerance = 4e-7 + (op == "Erfc") * 6e-8 * np.clip(np.nan_to_num(x), 0, 10) ** 2
+        expected = exact(x.astype(np.float64))
+        is_close = np.isclose(found, expected, tolerance, np.finfo(np.float32).tiny, equal_nan=True)
+    assert is_close.all(), (x[~is_close], found[~is_close], expected[~is_close])

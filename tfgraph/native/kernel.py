@@ -1,0 +1,135 @@
+"""Writes the loops of one task of a product."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import operator
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+
+from tfgraph.native import threads
+from tfgraph.native.formulas import FORMULAS
+from tfgraph.native.llvm import Function, Int, Pointer, Vector, module, where
+from tfgraph.native.product import Product, Spread
+from tfgraph.native.tiling import Tiling
+
+UNROLLED = 32  # The most multiply-adds in one trip of the innermost loop, unless a single channel takes more.
+
+
+def write(product: Product, tiling: Tiling, name: str) -> str:
+    """A module whose function `name` is a handler for XLA."""
+    task = _Task(product, tiling, f"{name}.task")
+    groups = -(-product.columns // tiling.task_columns)
+    return module(task.code, threads.handler(name, f"{name}.task", tiling.task_rows, groups))
+
+
+class _Task:
+    """Its arguments: the buffers, the result last; the first row and the one past the last; the group of columns."""
+
+    def __init__(self, product: Product, tiling: Tiling, name: str) -> None:
+        self.product, self.tiling = product, tiling
+        self.code = code = Function(name, Pointer, Int, Int, Int)
+        buffers, start, stop, group = code.arguments
+        each = map(buffers.__getitem__, itertools.count())
+        inputs, self.weights = [next(each) for _ in product.depths], next(each)
+        self.operands, self.result = [next(each) for _ in product.operands], next(each)
+        # For each input, tap and row of a tile: where its channels are.
+        self.sources = [code.stack(product.taps * tiling.rows) for _ in inputs]
+
+        first = group * tiling.task_columns
+        last = (first + tiling.task_columns).at_most(product.columns)
+        spare = product.columns % tiling.columns
+        with code.loop(start, stop, tiling.rows) as top:
+
+            def row(offset: Any) -> Int:
+                return (top + offset).at_most(stop - 1)  # The last row is repeated to fill its tile.
+
+            with code.loop(0, tiling.rows) as offset:
+                for input, depth, sources in zip(inputs, product.depths, self.sources):
+                    self.locate(input, depth, row(offset), sources.word(offset))
+            rows = list(map(row, range(tiling.rows)))
+            with code.loop(first, last, tiling.columns) as column:
+                if product.columns > spare:
+                    with code.when(column < product.columns - spare):
+                        self.tile(rows, column, tiling.columns)
+                if spare:
+                    with code.when(column >= product.columns - spare):
+                        self.tile(rows, column, spare)
+
+    def locate(self, input: Pointer, depth: int, row: Int, sources: Pointer) -> None:
+        """Notes where each tap of a row's window is. One that falls on the padding reads zeros."""
+        code, axes, sizes = self.code, self.product.axes, [axis.size for axis in self.product.axes]
+        corner: list[Int] = []
+        for axis in reversed(axes):
+            corner.insert(0, row % axis.positions * axis.stride - axis.padding)
+            row //= axis.positions
+        base = input + _flat([row, *corner], sizes) * depth
+
+        def slot(tap: Sequence[Any]) -> Any:
+            return _flat([0, *tap], [axis.taps for axis in axes]) * self.tiling.rows
+
+        def outside(tap: Sequence[Any]) -> Int:
+            """A negative place wraps round to a large one, so one comparison tests both ends."""
+            tests = (start + at * axis.dilation >= axis.size for start, at, axis in zip(corner, tap, axes))
+            return functools.reduce(operator.or_, tests)
+
+        for tap in itertools.product(*(range(axis.taps) for axis in axes)):
+            sources[slot(tap)] = base + _flat([0, *(at * axis.dilation for at, axis in zip(tap, axes))], sizes) * depth
+        if any(axis.overhangs for axis in axes):
+            with code.when(outside([0] * len(axes)) | outside([axis.taps - 1 for axis in axes])), ExitStack() as loops:
+                places = [loops.enter_context(code.loop(0, axis.taps)) for axis in axes]
+                sources[slot(places)] = where(outside(places), code.zeros(depth), sources[slot(places)])
+
+    def tile(self, rows: list[Int], column: Int, width: int) -> None:
+        product, lanes = self.product, self.tiling.lanes
+        spans = [(at, min(lanes, width - at)) for at in range(0, width, lanes)]  # Each vector's first column and count.
+        sums = [Vector.zero(self.code, lanes)] * (len(rows) * len(spans))
+        panels = self.weights + column * product.terms
+        starts = [at // product.panel * product.panel * product.terms + at % product.panel for at, _ in spans]
+
+        def weights(term: Int) -> list[Vector]:
+            line = panels + term * product.panel
+            return [(line + start).load(lanes, lanes) for start in starts]
+
+        def add_channels(pixels: list[Pointer], depth: int, term: Int) -> None:
+            step = max(n for n in range(1, max(1, UNROLLED // len(sums)) + 1) if depth % n == 0)
+            with self.code.loop(0, depth, step, state=sums) as first:
+                (pixels[0] + (first + depth) * len(pixels)).prefetch()  # Bit by bit, the rows of the next tile.
+                for channel in (first + offset for offset in range(step)):
+                    line, old = weights(term + channel), iter(sums)
+                    xs = ((pixel + channel).broadcast(lanes) for pixel in pixels)
+                    sums[:] = [x * w + next(old) for x in xs for w in line]
+
+        def add_own_channel(pixels: list[Pointer], term: Int) -> None:
+            line, old = weights(term), iter(sums)
+            xs = ([(pixel + column + at).load(count, lanes) for at, count in spans] for pixel in pixels)
+            sums[:] = [x * w + next(old) for row in xs for x, w in zip(row, line)]
+
+        with self.code.loop(0, product.taps, state=sums) as tap:
+            for part, sources in enumerate(self.sources):
+                table = sources.word(tap * len(rows))
+                pixels = [table[offset] for offset in range(len(rows))]
+                if product.depthwise:
+                    add_own_channel(pixels, tap)
+                else:
+                    add_channels(pixels, product.depths[part], tap * sum(product.depths) + sum(product.depths[:part]))
+
+        corners = [row * product.columns + column for row in rows]
+        places = [(column + at, corner + at, count) for corner in corners for at, count in spans]
+        self.code.side_by_side([functools.partial(self.finish, total, *place) for total, place in zip(sums, places)])
+
+    def finish(self, total: Vector, column: Int, element: Int, count: int) -> None:
+        values, lanes = [total], total.lanes
+        for operand, spread in zip(self.operands, self.product.operands):
+            place = {Spread.COLUMN: column, Spread.ELEMENT: element}.get(spread)
+            values.append(operand.broadcast(lanes) if place is None else (operand + place).load(count, lanes))
+        for op, inputs, attrs in self.product.epilogue:
+            values.append(FORMULAS[op](*(values[index] for index in inputs), **dict(attrs)))
+        (self.result + element).store(values[-1], count)
+
+
+def _flat(index: Sequence[Any], dims: Sequence[int]) -> Any:
+    """An index as one number. The first dimension needs no size."""
+    return functools.reduce(lambda flat, step: flat * step[1] + step[0], zip(index[1:], dims), index[0])

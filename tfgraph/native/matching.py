@@ -1,0 +1,105 @@
+"""Recognises the ops that are a `Product`: float32, with static shapes and constant weights."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from jaxlib.mlir import ir
+
+from tfgraph.dialect import Ints, Node, Symbol, dtypes
+from tfgraph.dialect.op import is_constant, is_static, node_of, producer, runs_on_host
+from tfgraph.dialect.ops.convolution import is_depthwise, window_of
+from tfgraph.dialect.ops.einsum import label_axes
+from tfgraph.native.product import MAX_INPUTS, Axis, Product
+
+MAX_TAPS = 128  # The code that locates them is unrolled.
+
+
+class Match(NamedTuple):
+    """`order` transposes the weights so that the axes that are summed come first."""
+
+    product: Product
+    inputs: list[Symbol]
+    weights: Symbol
+    order: Ints
+
+
+def match(op: ir.OpView) -> Match | None:
+    node = node_of(op)
+    if not node or node.name not in MATCHERS or len(op.operands) != 2 or runs_on_host(op) or not is_static(op):
+        return None
+    x, weights, result = map(Symbol, (*op.operands, op.result))
+    if any(value.dtype is not dtypes.float32 or not value.type.size for value in (x, weights, result)):
+        return None
+    source = producer(weights.ir)
+    return MATCHERS[node.name](node, x, weights) if source is not None and is_constant(source) else None
+
+
+def _matrix_product(node: Node, x: Symbol, weights: Symbol) -> Match | None:
+    if node.values.get("transpose_a") or node.values.get("adj_x") or weights.rank != 2:
+        return None
+    order = (1, 0) if node.values.get("transpose_b") or node.values.get("adj_y") else (0, 1)
+    depth, columns = (weights.type.dims[axis] for axis in order)
+    return _dense((), x, depth, columns, weights, order)
+
+
+def _einsum(node: Node, x: Symbol, weights: Symbol) -> Match | None:
+    """Those that sum over the last axes of `x`, and put the other axes of the weights in their place."""
+    left, right, output = label_axes(node.values["equation"], [x.rank, weights.rank]) or []
+    kept = sum(label not in right for label in left)
+    summed, added = left[kept:], output[kept:]
+    if left[:kept] != output[:kept] or len({*left, *added}) != len(left + added):
+        return None
+    if len(right) != len(summed + added) or set(right) != {*summed, *added}:
+        return None
+    order = tuple(map(right.index, summed + added))
+    dims = tuple(weights.type.dims[axis] for axis in order)
+    if dims[: len(summed)] != x.type.dims[kept:]:  # An ellipsis may broadcast.
+        return None
+    return _dense((), x, math.prod(dims[: len(summed)]), math.prod(dims[len(summed) :]), weights, order)
+
+
+def _convolution(node: Node, x: Symbol, filter: Symbol) -> Match | None:
+    *sizes, depth, filters = filter.type.dims
+    outer_steps = {node.values[name][axis] for name in ("strides", "dilations") for axis in (0, -1)}
+    if not node.values["data_format"].endswith("C") or outer_steps != {1} or math.prod(sizes) > MAX_TAPS:
+        return None
+    if depth != x.type.dims[-1] or (is_depthwise(node) and filters != 1):
+        return None
+    window, space = window_of(node, filter.type.dims), x.type.dims[1:-1]
+    padding = [before for before, _ in window.pads(space)]
+    if (pad := x.match("Pad")) and _pads_space(pad):
+        x, padding = pad["input"], (padding + pad["paddings"][1:-1, 0]).tolist()
+    axes = tuple(
+        map(Axis, x.type.dims[1:-1], window.positions(space), sizes, window.strides, window.dilations, padding)
+    )
+    if all((axis.positions, axis.taps, axis.stride, axis.padding) == (axis.size, 1, 1, 0) for axis in axes):
+        axes = ()
+    order = tuple(range(len(sizes) + 2))
+    if is_depthwise(node):
+        return Match(Product(axes, (depth,), depth, depthwise=True), [x], filter, order)
+    return _dense(axes, x, depth, filters, filter, order)
+
+
+def _dense(axes: tuple[Axis, ...], x: Symbol, depth: int, columns: int, weights: Symbol, order: Ints) -> Match:
+    """Reads the parts of a concatenation where they are, if nothing else needs them joined."""
+    joined = x.has_one_use and x.type.dims[-1] == depth and x.match("ConcatV2")
+    parts = joined["values"] if joined else []
+    depths = tuple(part.type.dims[-1] for part in parts)
+    if not 1 < len(parts) <= MAX_INPUTS or sum(depths) != depth or not all(depths):
+        parts, depths = [x], (depth,)
+    return Match(Product(axes, depths, columns), parts, weights, order)
+
+
+def _pads_space(pad: dict[str, Any]) -> bool:
+    amounts = pad["paddings"]
+    return not isinstance(amounts, Symbol) and not amounts[[0, -1]].any() and bool(pad["input"].type.size)
+
+
+MATCHERS: dict[str, Callable[[Node, Symbol, Symbol], Match | None]] = {
+    **dict.fromkeys(("MatMul", "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3"), _matrix_product),
+    **dict.fromkeys(("Conv2D", "Conv3D", "DepthwiseConv2dNative"), _convolution),
+    "Einsum": _einsum,
+}

@@ -1,0 +1,87 @@
+"""What a kernel computes: one form that covers matrix products, convolutions and depthwise convolutions."""
+
+from __future__ import annotations
+
+import enum
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+CACHE_LINE = 16  # Floats.
+MAX_INPUTS = 6
+MAX_STEPS = 16
+MAX_BUFFERS = MAX_INPUTS + 2 * MAX_STEPS + 2  # Each step may bring two operands. Then the weights and the result.
+
+
+class Axis(NamedTuple):
+    """How a window slides along one spatial axis of the input."""
+
+    size: int
+    positions: int
+    taps: int
+    stride: int
+    dilation: int
+    padding: int  # Before the first element.
+
+    @property
+    def overhangs(self) -> bool:
+        last = (self.positions - 1) * self.stride + (self.taps - 1) * self.dilation - self.padding
+        return self.padding > 0 or last >= self.size
+
+
+class Spread(enum.Enum):
+    """An operand of the epilogue has one value for all results, for each column, or for each result."""
+
+    SCALAR, COLUMN, ELEMENT = range(3)
+
+
+class Step(NamedTuple):
+    """An elementwise op. Values are numbered: the product, the epilogue's operands, then the steps."""
+
+    op: str
+    inputs: tuple[int, ...]
+    attrs: tuple[tuple[str, float], ...] = ()
+
+
+@dataclass(frozen=True)
+class Product:
+    """The result is a matrix, with a row for each position of the window in each item of a batch of any size.
+
+    A row is the sum, over the window's taps, of the channels that the tap meets times that tap's weights. A matrix
+    product has no axes, and so one tap. In a depthwise product each column takes only its own channel.
+
+    depths: the channels of each input. Several inputs count as one, joined by their channels.
+    """
+
+    axes: tuple[Axis, ...]
+    depths: tuple[int, ...]
+    columns: int
+    depthwise: bool = False
+    operands: tuple[Spread, ...] = ()
+    epilogue: tuple[Step, ...] = ()
+
+    @property
+    def taps(self) -> int:
+        return math.prod(axis.taps for axis in self.axes)
+
+    @property
+    def terms(self) -> int:
+        """Of each sum."""
+        return self.taps * (1 if self.depthwise else sum(self.depths))
+
+    @property
+    def panel(self) -> int:
+        return min(CACHE_LINE, 1 << (self.columns - 1).bit_length())
+
+    @property
+    def packed_shape(self) -> tuple[int, int, int]:
+        """The weights are stored in panels of a few columns, so that a kernel reads them in order."""
+        return -(-self.columns // self.panel), self.terms, self.panel
+
+    def operand_sizes(self, rows: int) -> list[int] | None:
+        """Of the inputs, the weights and the epilogue's operands. None if the rows are no whole batch."""
+        batch, spare = divmod(rows, math.prod(axis.positions for axis in self.axes))
+        sizes = {Spread.SCALAR: 1, Spread.COLUMN: self.columns, Spread.ELEMENT: rows * self.columns}
+        pixels = batch * math.prod(axis.size for axis in self.axes)
+        inputs = [pixels * depth for depth in self.depths]
+        return None if spare else [*inputs, math.prod(self.packed_shape), *(sizes[spread] for spread in self.operands)]

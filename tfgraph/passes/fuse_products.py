@@ -1,0 +1,112 @@
+"""Hands each product with constant weights, and the elementwise ops that follow it, to a native kernel."""
+
+import dataclasses
+import itertools
+import math
+
+from jaxlib.mlir import ir
+
+from tfgraph.dialect import Symbol, build, dtypes
+from tfgraph.dialect.op import is_static, name_of, node_of, runs_on_host, walk
+from tfgraph.dialect.program import Program
+from tfgraph.dialect.structure import body_of
+from tfgraph.dialect.types import type_of
+from tfgraph.native import loader
+from tfgraph.native.formulas import FORMULAS
+from tfgraph.native.matching import MATCHERS, Match, match
+from tfgraph.native.product import MAX_STEPS, Product, Spread, Step
+from tfgraph.passes.dce import remove_dead
+from tfgraph.passes.driver import each_function
+
+MIN_WORK = 2**10  # Multiply-adds. XLA writes fewer in line.
+
+
+def fuse_products(program: Program) -> bool:
+    return loader.is_enabled() and each_function(program, _fuse_all)
+
+
+def _fuse_all(function: ir.OpView) -> bool:
+    changed = False
+    for op in [op for op in walk(body_of(function)) if name_of(op)[4:] in MATCHERS]:
+        if (found := match(op)) and found.product.terms * _size(op.result) >= MIN_WORK:
+            _fuse([op, *_followers(op, found.product.columns)], found)
+            changed = True
+    if changed:
+        remove_dead(function)
+    return changed
+
+
+def _size(value: ir.Value) -> int:
+    return type_of(value).size or 0
+
+
+def _followers(root: ir.OpView, columns: int) -> list[ir.OpView]:
+    """The longest run of users, in the block's order, that a kernel can apply and of which only the last is needed."""
+    ops, longest = [root], 1
+    while len(ops) <= MAX_STEPS and (users := _other_users(ops)):
+        if any(user.operation.block != root.operation.block for user in users):
+            break
+        first = next(user for user in users if not any(other.is_before_in_block(user) for other in users))
+        if not _can_follow(first, [op.result for op in ops], columns):
+            break
+        ops.append(first)
+        if not _other_users(ops, ops[:-1]):
+            longest = len(ops)
+    return ops[1:longest]
+
+
+def _other_users(ops: list[ir.OpView], of: list[ir.OpView] | None = None) -> list[ir.OpView]:
+    return [use.owner for op in of or ops for use in op.result.uses if use.owner not in ops]
+
+
+def _can_follow(op: ir.OpView, results: list[ir.Value], columns: int) -> bool:
+    node = node_of(op)
+    if not node or node.name not in FORMULAS or runs_on_host(op) or not is_static(op):
+        return False
+    if node.values.get("data_format", "NHWC") != "NHWC" or _size(op.result) != _size(results[0]):
+        return False
+    return all(value in results or _spread(value, op, columns) for value in op.operands)
+
+
+def _spread(value: ir.Value, user: ir.OpView, columns: int) -> Spread | None:
+    if type_of(value).dtype is not dtypes.float32:
+        return None
+    dims = tuple(itertools.dropwhile((1).__eq__, type_of(value).dims))
+    if not dims:
+        return Spread.SCALAR
+    if math.prod(dims) == columns and type_of(user.result).dims[-len(dims) :] == dims:
+        return Spread.COLUMN
+    return Spread.ELEMENT if _size(value) == _size(user.result) else None
+
+
+def _fuse(ops: list[ir.OpView], found: Match) -> None:
+    columns, results = found.product.columns, [op.result for op in ops]
+    inputs = [[(v, None if v in results else _spread(v, op, columns)) for v in op.operands] for op in ops[1:]]
+    operands = list(dict.fromkeys((value, spread) for used in inputs for value, spread in used if spread))
+    numbered = [(results[0], None), *operands, *((value, None) for value in results[1:])]
+    epilogue = [
+        Step(name_of(op)[4:], tuple(map(numbered.index, used)), _attrs(op)) for op, used in zip(ops[1:], inputs)
+    ]
+    product = dataclasses.replace(found.product, operands=tuple(s for _, s in operands), epilogue=tuple(epilogue))
+    with ir.InsertionPoint(ops[-1]), ops[0].location:
+        buffers = [*found.inputs, _packed(found, product), *(Symbol(value) for value, _ in operands)]
+        kernel = loader.load(product, _size(results[0]) // columns)
+        results[-1].replace_all_uses_with(
+            build("NativeProduct", buffers, kernel=kernel, shape=type_of(results[-1]).dims).ir
+        )
+    for op in reversed(ops):
+        op.erase()
+
+
+def _attrs(op: ir.OpView) -> tuple[tuple[str, float], ...]:
+    node = node_of(op)
+    return (("alpha", node.values["alpha"]),) if node and "alpha" in node.values else ()
+
+
+def _packed(found: Match, product: Product) -> Symbol:
+    """Ops on the weights alone, which `precompute_weights` will run."""
+    panels, terms, panel = product.packed_shape
+    matrix = build("Reshape", build("Transpose", found.weights, found.order), [terms, product.columns])
+    if spare := panels * panel - product.columns:
+        matrix = build("Pad", matrix, [[0, 0], [0, spare]])
+    return build("Transpose", build("Reshape", matrix, [terms, panels, panel]), [1, 0, 2])
