@@ -36,6 +36,8 @@ test_bounds = cases(
             same(op, np.sort(i32(2, 9)), i32(2, 6, low=-4, high=4)),
             same(op, SPECIAL[None], SPECIAL[None], out_type="int64"),
             same(op, f32(2, 8), f32(2, 5)),
+            same(op, np.tile(SPECIAL, (2, 1)), np.tile(SPECIAL, (2, 9))),
+            same(op, f32(2, 8), f32(2, 50)),
             same(op, f32(2, 0), f32(2, 3)),
             refused(op, f32(2, 3), f32(1, 3)),
             refused(op, f32(3), f32(3)),

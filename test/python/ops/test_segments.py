@@ -20,6 +20,8 @@ test_unsorted = cases(
 test_sorted = cases(
     [same(op, sample(dtype, 5, 2), [1, 1, 1, 3, 3]) for op in SORTED for dtype in ("float32", "int64")],
     [same(op, EDGES, np.int64([0, 0, 1, 1, 3, 4])) for op in ("SegmentMax", "SegmentMin")],
+    [same(op, sample(dtype, 5, 700), [1, 1, 1, 3, 3]) for op in SORTED for dtype in ("float16", "int32")],
+    [same(op, f32(3, 2), ids) for op in SORTED for ids in ([0, 1, 2], [0, 2, 5])],
     same("SegmentSum", f32(0, 2), i32(0)),
     refused("SegmentSum", f32(3), [0, 2, 1]),
     refused("SegmentSum", f32(2), [-1, 1]),

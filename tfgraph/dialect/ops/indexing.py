@@ -61,7 +61,7 @@ def evaluate_gather(params: Array, indices: Array, result: TensorType, axis: int
 
 @simplifies("Gather", "GatherV2")
 def gather_once(params: Symbol, indices: Symbol, axis: Any = 0, batch_dims: int = 0) -> Symbol | None:
-    """An embedding lookup fetches the rows of the distinct ids and then spreads them, which pays only over a network."""
+    """An embedding lookup fetches the rows of distinct ids and then spreads them, which pays only over a network."""
     inner, unique = params.match("Gather", "GatherV2"), indices.match("Unique")
     if not (inner and unique) or list(indices.ir.owner.results) != [inner["indices"].ir, indices.ir]:
         return None

@@ -1,5 +1,7 @@
 """Ops that read images through boxes, projections or sliding windows."""
 
+import math
+
 import numpy as np
 
 from tfgraph.dialect import Array, Ints, Operand, Shape, declare, evaluates, shapes, windows
@@ -7,6 +9,7 @@ from tfgraph.dialect.ops.resizing import image_batch, image_size
 from tfgraph.errors import require
 
 FILL_MODES = ("CONSTANT", "NEAREST", "REFLECT", "WRAP")
+CACHED_ELEMENTS = 2**15  # Crops are made a few at a time, so that the steps between stay in the cache.
 
 
 @declare("CropAndResize", parameters="crop_size")
@@ -49,30 +52,37 @@ def evaluate_crop_and_resize(
     strays = box_ind[(box_ind < 0) | (box_ind >= batch)]
     require(not strays.size, f"'box_ind' must be in [0, {batch}), found {strays[:1].sum()}")
     require(np.isfinite(boxes).all(), "'boxes' must be finite")
-    top, left, bottom, right = boxes.T[..., None, None]
-    y = _crop_positions(top, bottom, height, crop_size[0]).transpose(0, 2, 1)
-    x = _crop_positions(left, right, width, crop_size[1])
-    outside = ~((y >= 0) & (y <= height - 1)) | ~((x >= 0) & (x <= width - 1))
+    top, left, bottom, right = boxes.T[..., None]
+    y, x = _crop_positions(top, bottom, height, crop_size[0]), _crop_positions(left, right, width, crop_size[1])
     pixels = image.reshape(batch * height * width, channels)
+    first_rows = box_ind[:, None].astype(np.intp) * height
+    crops = np.empty((len(boxes), *crop_size, channels), np.float32)
+    step = max(1, CACHED_ELEMENTS // (math.prod(crops.shape[1:]) or 1))
+    for some in (slice(start, start + step) for start in range(0, len(boxes), step)):
+        crops[some] = _sample(pixels, width, first_rows[some], y[some], x[some], method)
+    crops[~((y >= 0) & (y <= height - 1))] = extrapolation_value
+    crops.swapaxes(1, 2)[~((x >= 0) & (x <= width - 1))] = extrapolation_value
+    return crops
+
+
+def _sample(pixels: Array, width: int, first_rows: Array, y: Array, x: Array, method: str) -> Array:
+    """For each box, the pixels where its rows `y` cross its columns `x`."""
 
     def at(rows: Array, columns: Array) -> Array:
-        index = (box_ind[:, None, None] * height + rows.astype(np.intp)) * width + columns.astype(np.intp)
+        index = ((first_rows + rows.astype(np.intp)) * width)[:, :, None] + columns.astype(np.intp)[:, None]
         return pixels.take(index, 0, mode="clip").astype(np.float32, copy=False)
 
-    def between(before: Array, after: Array, position: Array) -> Array:
+    def between(before: Array, after: Array, fraction: Array) -> Array:
         after -= before
-        after *= (position % 1)[..., None].repeat(
-            channels if position is x else 1, -1
-        )  # NumPy is slow along a short axis.
+        after *= fraction
         return np.add(before, after, out=after)
 
     if method == "nearest":
-        crops = at(*(np.floor(position + np.float64(0.5)) for position in (y, x)))
-    else:
-        above, below = (between(at(row, np.floor(x)), at(row, np.ceil(x)), x) for row in (np.floor(y), np.ceil(y)))
-        crops = between(above, below, y)
-    crops[outside] = extrapolation_value
-    return crops
+        return at(*(np.floor(position + np.float64(0.5)) for position in (y, x)))
+    top, left, right = np.floor(y), np.floor(x), np.ceil(x)
+    across = (x - left)[:, None, :, None].repeat(pixels.shape[1], -1)  # NumPy is slow to broadcast along a short axis.
+    above, below = (between(at(row, left), at(row, right), across) for row in (top, np.ceil(y)))
+    return between(above, below, (y - top)[:, :, None, None])
 
 
 @declare("ImageProjectiveTransformV2", "ImageProjectiveTransformV3", parameters="output_shape")

@@ -1,4 +1,4 @@
-"""Non-max suppression. Overlaps are computed a block at a time, so that Python loops only over the boxes it keeps."""
+"""Non-max suppression. Overlaps are computed a block at a time, so that Python does little for each box."""
 
 import heapq
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfgraph.dialect import Array, TensorType
-from tfgraph.errors import UnsupportedError, require
+from tfgraph.errors import Error, UnsupportedError, require
 from tfgraph.limits import limits
 from tfgraph.runtime import tie_order
 from tfgraph.runtime.state import kernel
@@ -19,8 +19,8 @@ def _extents(boxes: Array) -> Array:
     """Five rows: top, left, bottom, right and area. Either diagonal may describe a box."""
     corners = boxes.T.astype(np.float32, order="C")
     low, high = np.minimum(corners[:2], corners[2:]), np.maximum(corners[:2], corners[2:])
-    area = (high - low).prod(0, keepdims=True)
-    if np.isnan(area).any():
+    area = (high[:1] - low[:1]) * (high[1:] - low[1:])
+    if np.count_nonzero(np.isnan(area)):
         raise UnsupportedError("a box above the score threshold has an area of NaN; replace or mask such boxes first")
     return np.concatenate([low, high, np.where(area <= 0, np.inf, area)])  # An empty box overlaps nothing.
 
@@ -34,8 +34,20 @@ def _iou(some: Array, others: Array) -> Array:
 
 
 def _by_score(scores: Array, threshold: Array) -> Array:
-    candidates = np.flatnonzero(scores > threshold)
-    return candidates[np.argsort(-scores[candidates], kind="stable")]
+    candidates = (scores > threshold).nonzero()[0]
+    return candidates[(-scores[candidates]).argsort(kind="stable")]
+
+
+def _survivors(suppresses: Array) -> list[int]:
+    """The rows that no earlier survivor suppresses. Each row becomes the bits of an integer."""
+    rows = np.packbits(suppresses, 1, bitorder="little")
+    bits, width = rows.tobytes(), rows.shape[1]
+    suppressed, survivors = 0, []
+    for row in range(len(rows)):
+        if not suppressed >> row & 1:
+            survivors.append(row)
+            suppressed |= int.from_bytes(bits[row * width : (row + 1) * width], "little")
+    return survivors
 
 
 def _select(boxes: Array, order: Array, most: int, threshold: Array) -> Array:
@@ -49,17 +61,12 @@ def _select(boxes: Array, order: Array, most: int, threshold: Array) -> Array:
     for start in range(0, len(order), BLOCK):
         if len(selected) == most:
             break
-        block = _extents(boxes[order[start : start + BLOCK]])
-        places = np.flatnonzero(~overlap(kept, block).any(0)) if selected else np.arange(block.shape[1])
-        block = block[:, places]
-        victims = np.packbits(overlap(block, block), 1, bitorder="little")
-        alive, chosen = (1 << len(places)) - 1, list[int]()
-        while alive and len(selected) + len(chosen) < most:
-            first = alive & -alive
-            chosen.append(first.bit_length() - 1)
-            alive &= ~(first | int.from_bytes(victims[chosen[-1]].tobytes(), "little"))
+        block = _extents(boxes.take(order[start : start + BLOCK], 0))
+        places = (~overlap(kept, block).any(0)).nonzero()[0] if selected else np.arange(block.shape[1])
+        block = block.take(places, 1)  # Indexing would lay it out by columns, which is three times as slow to read.
+        chosen = _survivors(overlap(block, block))[: most - len(selected)]
         selected += (start + places[chosen]).tolist()
-        kept = np.concatenate([kept, block[:, chosen]], 1)
+        kept = np.concatenate([kept, block.take(chosen, 1)], 1)
     return np.array(selected, np.intp)
 
 
@@ -86,7 +93,8 @@ def _select_softly(boxes: Array, scores: Array, most: int, threshold: Array, sig
 
 
 def _check_threshold(iou_threshold: Array) -> None:
-    require(0 <= iou_threshold <= 1, f"iou_threshold must be in [0, 1], found {iou_threshold}")
+    if not 0 <= iou_threshold.item() <= 1:
+        raise Error(f"iou_threshold must be in [0, 1], found {iou_threshold}")
 
 
 @kernel("NonMaxSuppression", *(f"NonMaxSuppressionV{version}" for version in "2345"))
@@ -100,17 +108,16 @@ def non_max_suppression(
     soft_nms_sigma: Array | None = None,
     pad_to_max_output_size: bool = False,
 ) -> list[Array | int]:
-    with np.errstate(all="ignore"):
-        overlap = np.asarray(iou_threshold, scores.dtype)
-        floor = np.asarray(np.finfo(scores.dtype).min if score_threshold is None else score_threshold, scores.dtype)
-        _check_threshold(overlap)
-        if soft_nms_sigma:
-            require(soft_nms_sigma > 0, f"soft_nms_sigma must not be negative, found {soft_nms_sigma}")
-            selected, scores = _select_softly(boxes, scores, max_output_size, floor, soft_nms_sigma)
-        else:
-            order = _by_score(scores, floor)
-            selected = order[_select(boxes, order, max_output_size, overlap)]
-            scores = scores[selected]
+    overlap = np.asarray(iou_threshold, scores.dtype)
+    floor = np.asarray(np.finfo(scores.dtype).min if score_threshold is None else score_threshold, scores.dtype)
+    _check_threshold(overlap)
+    if soft_nms_sigma:
+        require(soft_nms_sigma > 0, f"soft_nms_sigma must not be negative, found {soft_nms_sigma}")
+        selected, scores = _select_softly(boxes, scores, max_output_size, floor, soft_nms_sigma)
+    else:
+        order = _by_score(scores, floor)
+        selected = order[_select(boxes, order, max_output_size, overlap)]
+        scores = scores[selected]
     count = len(selected)
     if pad_to_max_output_size:
         selected, scores = (np.pad(values, (0, max_output_size - count)) for values in (selected, scores))
@@ -180,8 +187,7 @@ def combined_non_max_suppression(
     boxes, most = np.broadcast_to(boxes, (*scores.shape, 4)), min(max_output_size_per_class, scores.shape[1])
     for image in range(len(scores)):
         detector = _Detector(boxes[image], scores[image], most, iou_threshold, score_threshold)
-        with np.errstate(all="ignore"):
-            (chosen, labels), values = detector.best(best_scores.shape[1])
+        (chosen, labels), values = detector.best(best_scores.shape[1])
         count = counts[image] = len(values)
         best_boxes[image, :count] = np.where(chosen[:, None] < 0, 0, boxes[image, chosen, labels])
         best_scores[image, :count], best_classes[image, :count] = values, labels
