@@ -125,3 +125,71 @@ func.func @partly_known_shape(%x: tensor<?x3x5xf32>, %value: tensor<f32>) -> ten
   %0 = "tfg.Fill"(%all, %value) : (tensor<*xi32>, tensor<f32>) -> tensor<*xf32>
   return %0 : tensor<*xf32>
 }
+
+!ids = tensor<?xi64>
+!places = tensor<?xi32>
+!table = tensor<9x9xf32>
+!rows = tensor<*xf32>
+
+// The second pair gathers along another axis, and the third with the places of another Unique.
+// CHECK-LABEL: func.func @distinct_rows_spread
+// CHECK: %[[ONCE:.*]] = "tfg.GatherV2"(%arg0, %arg1) {axis = 0 : i64}
+// CHECK: %[[ACROSS:.*]] = "tfg.GatherV2"(%[[ROWS:.*]], %{{.*}}#1) {axis = 1 : i64}
+// CHECK: %[[OTHER:.*]] = "tfg.Gather"(%[[ROWS]], %{{.*}}#1)
+// CHECK: return %[[ONCE]], %[[ACROSS]], %[[OTHER]]
+func.func @distinct_rows_spread(%table: !table, %ids: !ids, %others: !ids) -> (!rows, !rows, !rows) {
+  %u:2 = "tfg.Unique"(%ids) : (!ids) -> (!ids, !places)
+  %v:2 = "tfg.Unique"(%others) : (!ids) -> (!ids, !places)
+  %rows = "tfg.Gather"(%table, %u#0) : (!table, !ids) -> !rows
+  %0 = "tfg.GatherV2"(%rows, %u#1) {axis = 0} : (!rows, !places) -> !rows
+  %1 = "tfg.GatherV2"(%rows, %u#1) {axis = 1} : (!rows, !places) -> !rows
+  %2 = "tfg.Gather"(%rows, %v#1) : (!rows, !places) -> !rows
+  return %0, %1, %2 : !rows, !rows, !rows
+}
+
+!indices = tensor<?x2xi64>
+!dims = tensor<2xi64>
+
+// CHECK-LABEL: func.func @sparse_reshapes
+// CHECK: %[[TURNED:.*]]:2 = "tfg.SparseReshape"
+// CHECK-NEXT: return %arg0, %[[TURNED]]#0
+func.func @sparse_reshapes(%x: !indices) -> (!indices, !indices) {
+  %old = "tfg.Const"() {value = dense<[4, 2]> : !dims} : () -> !dims
+  %same = "tfg.Const"() {value = dense<[4, -1]> : !dims} : () -> !dims
+  %turned = "tfg.Const"() {value = dense<[2, -1]> : !dims} : () -> !dims
+  %0:2 = "tfg.SparseReshape"(%x, %old, %same) : (!indices, !dims, !dims) -> (!indices, !dims)
+  %1:2 = "tfg.SparseReshape"(%x, %old, %turned) : (!indices, !dims, !dims) -> (!indices, !dims)
+  return %0#0, %1#0 : !indices, !indices
+}
+
+!pair = tensor<2xf32>
+!flags = tensor<2xi1>
+
+// The last two still pick from both sides, and broadcast.
+// CHECK-LABEL: func.func @settled_choices
+// CHECK: %[[MIXED:.*]] = "tfg.Select"
+// CHECK: %[[WIDER:.*]] = "tfg.SelectV2"
+// CHECK-NEXT: return %arg0, %arg1, %[[MIXED]], %[[WIDER]]
+func.func @settled_choices(%x: !pair, %y: !pair, %one: tensor<f32>) -> (!pair, !pair, !pair, !pair) {
+  %yes = "tfg.Const"() {value = dense<true> : !flags} : () -> !flags
+  %no = "tfg.Const"() {value = dense<false> : tensor<i1>} : () -> tensor<i1>
+  %mixed = "tfg.Const"() {value = dense<[true, false]> : !flags} : () -> !flags
+  %0 = "tfg.SelectV2"(%yes, %x, %y) : (!flags, !pair, !pair) -> !pair
+  %1 = "tfg.Select"(%no, %x, %y) : (tensor<i1>, !pair, !pair) -> !pair
+  %2 = "tfg.Select"(%mixed, %x, %y) : (!flags, !pair, !pair) -> !pair
+  %3 = "tfg.SelectV2"(%yes, %one, %y) : (!flags, tensor<f32>, !pair) -> !pair
+  return %0, %1, %2, %3 : !pair, !pair, !pair, !pair
+}
+
+// In the second, the filled shape is not that of the other choice.
+// CHECK-LABEL: func.func @filled_choice
+// CHECK: %[[FILL:.*]] = "tfg.Fill"
+// CHECK-NEXT: "tfg.SelectV2"(%arg0, %arg3, %arg1)
+// CHECK-NEXT: "tfg.SelectV2"(%arg0, %[[FILL]], %arg2)
+func.func @filled_choice(%c: tensor<?xi1>, %x: !ids, %y: !ids, %value: tensor<i64>) -> (!ids, !ids) {
+  %shape = "tfg.Shape"(%x) : (!ids) -> tensor<1xi32>
+  %fill = "tfg.Fill"(%shape, %value) : (tensor<1xi32>, tensor<i64>) -> !ids
+  %0 = "tfg.SelectV2"(%c, %fill, %x) : (tensor<?xi1>, !ids, !ids) -> !ids
+  %1 = "tfg.SelectV2"(%c, %fill, %y) : (tensor<?xi1>, !ids, !ids) -> !ids
+  return %0, %1 : !ids, !ids
+}
