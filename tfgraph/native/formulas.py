@@ -82,6 +82,7 @@ _XP = SimpleNamespace(where=where, isnan=lambda x: x != x, expm1=_expm1)
 
 FORMULAS: dict[str, Callable[..., Vector]] = {
     **{name: functools.partial(rule.function, xp=_XP) for name in _DECLARED.split() if (rule := OPS[name].evaluate)},
+    **dict.fromkeys(("ExpandDims", "Reshape", "Squeeze", "StopGradient"), lambda x: x),
     "Abs": abs,
     "BiasAdd": operator.add,
     "Erf": erf,
@@ -89,8 +90,6 @@ FORMULAS: dict[str, Callable[..., Vector]] = {
     "RealDiv": operator.truediv,
     "Relu": relu,
     "Relu6": relu6,
-    "Reshape": lambda x: x,
     "Sigmoid": sigmoid,
-    "StopGradient": lambda x: x,
     "Tanh": tanh,
 }

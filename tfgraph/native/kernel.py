@@ -21,24 +21,24 @@ UNROLLED = 32  # The most multiply-adds in one trip of the innermost loop, unles
 def write(product: Product, tiling: Tiling, name: str) -> str:
     """A module whose function `name` is a handler for XLA."""
     task = _Task(product, tiling, f"{name}.task")
-    groups = -(-product.columns // tiling.task_columns)
-    return module(task.code, threads.handler(name, f"{name}.task", tiling.task_rows, groups))
+    bands = -(-product.columns // tiling.task_columns)
+    return module(task.code, threads.handler(name, f"{name}.task", tiling.task_rows, bands))
 
 
 class _Task:
-    """Its arguments: the buffers, the result last; the first row and the one past the last; the group of columns."""
+    """Its arguments: the buffers, the result last; the first row and the one past the last; the band of columns."""
 
     def __init__(self, product: Product, tiling: Tiling, name: str) -> None:
         self.product, self.tiling = product, tiling
         self.code = code = Function(name, Pointer, Int, Int, Int)
-        buffers, start, stop, group = code.arguments
+        buffers, start, stop, band = code.arguments
         each = map(buffers.__getitem__, itertools.count())
         inputs, self.weights = [next(each) for _ in product.depths], next(each)
         self.operands, self.result = [next(each) for _ in product.operands], next(each)
         # For each input, tap and row of a tile: where its channels are.
         self.sources = [code.stack(product.taps * tiling.rows) for _ in inputs]
 
-        first = group * tiling.task_columns
+        first = band * tiling.task_columns
         last = (first + tiling.task_columns).at_most(product.columns)
         spare = product.columns % tiling.columns
         with code.loop(start, stop, tiling.rows) as top:
@@ -111,8 +111,11 @@ class _Task:
             for part, sources in enumerate(self.sources):
                 table = sources.word(tap * len(rows))
                 pixels = [table[offset] for offset in range(len(rows))]
-                if product.depthwise:
+                if product.is_depthwise:
                     add_own_channel(pixels, tap)
+                elif product.group_columns:
+                    depth = product.terms // product.taps
+                    add_channels([x + column // product.group_columns * depth for x in pixels], depth, tap * depth)
                 else:
                     add_channels(pixels, product.depths[part], tap * sum(product.depths) + sum(product.depths[:part]))
 

@@ -15,6 +15,7 @@ from tfgraph.dialect.ops.einsum import label_axes
 from tfgraph.native.product import MAX_INPUTS, Axis, Product
 
 MAX_TAPS = 128  # The code that locates them is unrolled.
+MIN_LANES = 4  # Narrower groups would leave most of each register idle.
 
 
 class Match(NamedTuple):
@@ -33,8 +34,10 @@ def match(op: ir.OpView) -> Match | None:
     x, weights, result = map(Symbol, (*op.operands, op.result))
     if any(value.dtype is not dtypes.float32 or not value.type.size for value in (x, weights, result)):
         return None
-    source = producer(weights.ir)
-    return MATCHERS[node.name](node, x, weights) if source is not None and is_constant(source) else None
+    if (source := producer(weights.ir)) is None or not is_constant(source):
+        return None
+    found = MATCHERS[node.name](node, x, weights)
+    return found if found and not (found.product.group_columns or 0) % MIN_LANES else None
 
 
 def _matrix_product(node: Node, x: Symbol, weights: Symbol) -> Match | None:
@@ -66,8 +69,8 @@ def _convolution(node: Node, x: Symbol, filter: Symbol) -> Match | None:
     outer_steps = {node.values[name][axis] for name in ("strides", "dilations") for axis in (0, -1)}
     if not node.values["data_format"].endswith("C") or outer_steps != {1} or math.prod(sizes) > MAX_TAPS:
         return None
-    if depth != x.type.dims[-1] or (is_depthwise(node) and filters != 1):
-        return None
+    channels = x.type.dims[-1]
+    columns, groups = (channels * filters, channels) if is_depthwise(node) else (filters, channels // depth)
     window, space = window_of(node, filter.type.dims), x.type.dims[1:-1]
     padding = [before for before, _ in window.pads(space)]
     if (pad := x.match("Pad")) and _pads_space(pad):
@@ -78,9 +81,9 @@ def _convolution(node: Node, x: Symbol, filter: Symbol) -> Match | None:
     if all((axis.positions, axis.taps, axis.stride, axis.padding) == (axis.size, 1, 1, 0) for axis in axes):
         axes = ()
     order = tuple(range(len(sizes) + 2))
-    if is_depthwise(node):
-        return Match(Product(axes, (depth,), depth, depthwise=True), [x], filter, order)
-    return _dense(axes, x, depth, filters, filter, order)
+    if groups > 1:
+        return Match(Product(axes, (channels,), columns, groups), [x], filter, order)
+    return _dense(axes, x, channels, columns, filter, order)
 
 
 def _dense(axes: tuple[Axis, ...], x: Symbol, depth: int, columns: int, weights: Symbol, order: Ints) -> Match:

@@ -48,17 +48,27 @@ class Product:
     """The result is a matrix, with a row for each position of the window in each item of a batch of any size.
 
     A row is the sum, over the window's taps, of the channels that the tap meets times that tap's weights. A matrix
-    product has no axes, and so one tap. In a depthwise product each column takes only its own channel.
+    product has no axes, and so one tap.
 
     depths: the channels of each input. Several inputs count as one, joined by their channels.
+    groups: each of these equal parts of the columns takes only its own part of the channels.
     """
 
     axes: tuple[Axis, ...]
     depths: tuple[int, ...]
     columns: int
-    depthwise: bool = False
+    groups: int = 1
     operands: tuple[Spread, ...] = ()
     epilogue: tuple[Step, ...] = ()
+
+    @property
+    def is_depthwise(self) -> bool:
+        return self.depths == (self.groups,) == (self.columns,)
+
+    @property
+    def group_columns(self) -> int | None:
+        """A tile reads each channel once for all its columns, so it must stay within this many."""
+        return None if self.groups == 1 or self.is_depthwise else self.columns // self.groups
 
     @property
     def taps(self) -> int:
@@ -67,11 +77,11 @@ class Product:
     @property
     def terms(self) -> int:
         """Of each sum."""
-        return self.taps * (1 if self.depthwise else sum(self.depths))
+        return self.taps * sum(self.depths) // self.groups
 
     @property
     def panel(self) -> int:
-        return min(CACHE_LINE, 1 << (self.columns - 1).bit_length())
+        return math.gcd(CACHE_LINE, self.group_columns or 1 << (self.columns - 1).bit_length())
 
     @property
     def packed_shape(self) -> tuple[int, int, int]:

@@ -25,9 +25,9 @@ ARRIVED, LEFT, DONE = (BUFFERS + MAX_BUFFERS + word for word in range(3))
 TAKEN = ARRIVED + LINE
 
 
-def handler(name: str, task: str, task_rows: int, groups: int) -> Function:
+def handler(name: str, task: str, task_rows: int, bands: int) -> Function:
     code = Function(name, Pointer)
-    code.call(Pointer, RUN, *code.arguments, code.address(task), code.int(task_rows), code.int(groups))
+    code.call(Pointer, RUN, *code.arguments, code.address(task), code.int(task_rows), code.int(bands))
     return code
 
 
@@ -38,12 +38,12 @@ def runtime() -> str:
 
 def _run() -> Function:
     code = Function(RUN, Pointer, Pointer, Int, Int)
-    frame, task, task_rows, groups = code.arguments
+    frame, task, task_rows, bands = code.arguments
     _answer_version_query(code, frame[FRAME_EXTENSION])
     result = frame[FRAME_RESULTS][0]
     rows = result[BUFFER_DIMS].int(0)
     blocks = (rows + task_rows - 1) // task_rows
-    tasks = blocks * groups
+    tasks = blocks * bands
 
     pool = code.stack(1)
     pool[0] = 1

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import NamedTuple
 
 from tfgraph.native.product import Product
 
-MAX_TILE_ROWS = 8  # Each takes a general register for its address.
+MAX_TILE = 8  # Rows or vectors. Each row takes a general register for its address.
 TASK_STEPS = 2**15  # Vector multiply-adds: a few microseconds.
 TASK_WEIGHTS = 2**15  # Floats. They stay in the level 2 cache while the rows go by.
 MANY_ROWS = 840  # Every tile height divides it, so all larger batches share one kernel.
@@ -38,23 +39,27 @@ def choose(product: Product, rows: int, registers: Registers) -> Tiling:
 
     def cycles(height: int, width: int) -> float:
         """For one term: two multiply-adds or two loads a cycle, four cycles of latency, and loads that may miss."""
-        loads = width + (height * width if product.depthwise else height)
+        loads = width + (height * width if product.is_depthwise else height)
         return max(height * width / 2, loads / 2, 4) + loads / 8 + width / 4 if width else 0
 
     def cost(tile: tuple[int, int]) -> float:
         (height, width), (whole, rest) = tile, divmod(vectors, tile[1])
         return _parts(rows, height) * (whole * cycles(height, width) + cycles(height, rest))
 
-    tiles = [
-        (height, width)
-        for height in range(1, min(rows, MAX_TILE_ROWS) + 1)
-        for width in range(1, min(vectors, 8) + 1)
-        if height * width + min(width, height) + 1 <= registers.number and (width % per_panel == 0 or width == vectors)
-    ]
-    height, width = min(tiles, key=cost)
+    def fits(tile: tuple[int, int]) -> bool:
+        height, width = tile
+        is_aligned = (width % per_panel == 0 or width == vectors) and (product.group_columns or 0) % (
+            width * lanes
+        ) == 0
+        return is_aligned and height * width + min(tile) + 1 <= registers.number
+
+    tiles = itertools.product(range(1, min(rows, MAX_TILE) + 1), range(1, min(vectors, MAX_TILE) + 1))
+    height, width = min(filter(fits, tiles), key=cost)
     across = _parts(vectors, width)
     across = _parts(across, _parts(across, max(1, TASK_WEIGHTS // (product.terms * width * lanes))))
-    steps = height * width * across * (product.terms + 2 * len(product.epilogue) + 2) * (2 if product.depthwise else 1)
+    steps = (
+        height * width * across * (product.terms + 2 * len(product.epilogue) + 2) * (2 if product.is_depthwise else 1)
+    )
     return Tiling(lanes, height, width, height * _parts(TASK_STEPS, steps), across * width * lanes)
 
 

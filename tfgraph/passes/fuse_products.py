@@ -18,7 +18,7 @@ from tfgraph.native.product import MAX_STEPS, Product, Spread, Step
 from tfgraph.passes.dce import remove_dead
 from tfgraph.passes.driver import each_function
 
-MIN_WORK = 2**10  # Multiply-adds. XLA writes fewer in line.
+MIN_WORK = 2**14  # Multiply-adds. XLA is as quick with fewer, and a small model then does without LLVM.
 
 
 def fuse_products(program: Program) -> bool:

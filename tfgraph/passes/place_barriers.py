@@ -12,7 +12,7 @@ from tfgraph.dialect.program import Program
 from tfgraph.dialect.types import type_of
 from tfgraph.passes.driver import each_function
 
-WORTHWHILE = 512  # Elements computed again.
+WORTHWHILE = 64  # Elements computed again.
 
 
 def place_barriers(program: Program) -> None:

@@ -33,6 +33,7 @@ from tfgraph.passes.driver import each_function
 
 MAX_GROWTH = 4
 LARGE_BYTES = 2**18
+BATCH_BYTES = 2**24  # About so much is in memory both as it was and as it will be.
 
 
 def precompute_weights(program: Program) -> None:
@@ -43,23 +44,35 @@ class _Precomputation:
     def __init__(self, program: Program) -> None:
         self.program = program
         self.recipes: dict[ir.Value, str] = {}
+        self.read: set[str] = set()
 
     def run(self, function: ir.OpView) -> None:
-        before = _weights(function)
-        derived = [op for op in walk(body_of(function)) if self.note(op)]
+        ops = list(walk(body_of(function)))
+        derived = [op for op in ops if self.note(op)]
         inside = {op.operation for op in derived}
-        made = []
-        for op in derived:
-            for value in op.results:
-                if any(use.owner.operation not in inside for use in value.uses):
-                    with contextlib.suppress(Error):  # The op is left to fail when it runs.
-                        made.append((op, value, self.compute(value)))
-        for op, value, array in made:
-            with builder.in_place_of(op):
+
+        def is_needed(value: ir.Value) -> bool:
+            return any(use.owner.operation not in inside for use in value.uses)
+
+        needed = {self.recipes[op.result] for op in ops if name_of(op) == GLOBAL and is_needed(op.result)}
+        made: list[tuple[ir.Value, Array]] = []
+        for value in [value for op in derived for value in op.results if is_needed(value)]:
+            with contextlib.suppress(Error):  # The op is left to fail when it runs.
+                made.append((value, self.compute(value)))
+            if sum(self.program.globals[name].nbytes for name in self.read) >= BATCH_BYTES:
+                self.page_out(needed, made)
+        self.page_out(needed, made)
+        for value, array in made:
+            with builder.in_place_of(value.owner):
                 value.replace_all_uses_with(self.program.weight(self.recipes[value], array, type_of(value).dtype).ir)
         if made:
             remove_dead(function)
-            _page_out(self.program.globals, before - _weights(function), [array for *_, array in made])
+
+    def page_out(self, needed: set[str], made: list[tuple[ir.Value, Array]]) -> None:
+        """The weights that have been read, unless the function still uses them or a view of them."""
+        weights, read, self.read = self.program.globals, self.read - needed, set()
+        large = [name for name in read if weights[name].nbytes >= LARGE_BYTES]
+        _page_out(weights, [n for n in large if not any(np.may_share_memory(weights[n], view) for _, view in made)])
 
     def note(self, op: ir.OpView) -> bool:
         """Records how the op's results come from weights, and says whether it is an op that derives them."""
@@ -97,6 +110,7 @@ class _Precomputation:
             known = constant_value(value) if name_of(op) == CONST else self.program.globals.get(self.recipes[value])
             if known is not None:
                 arrays[value] = known
+                self.read |= {self.recipes[value]} if name_of(op) == GLOBAL else set()
             elif missing := [operand for operand in op.operands if operand not in arrays]:
                 pending += [value, *missing]
             elif value not in arrays:
@@ -108,19 +122,9 @@ class _Precomputation:
         return dense.aligned(arrays[root])
 
 
-def _weights(function: ir.OpView) -> set[str]:
-    return {op.attributes["name"].value for op in walk(body_of(function)) if name_of(op) == GLOBAL}
-
-
-def _page_out(weights: dict[str, Array], superseded: set[str], kept: list[Array]) -> None:
-    """Moves large weights that only export and gradients still need to a nameless file, where they take no memory."""
-    large = [
-        name
-        for name in superseded
-        if weights[name].nbytes >= LARGE_BYTES and not isinstance(weights[name].base, mmap.mmap)
-    ]
-    large = [name for name in large if not any(np.may_share_memory(weights[name], view) for view in kept)]
-    if not large:
+def _page_out(weights: dict[str, Array], names: list[str]) -> None:
+    """Moves weights that only export and gradients still need to a nameless file, where they take no memory."""
+    if not (large := [name for name in names if not isinstance(weights[name].base, mmap.mmap)]):
         return
     with contextlib.suppress(OSError), tempfile.TemporaryFile() as file:
         offsets = {}

@@ -10,6 +10,7 @@ from oracle import f32
 import tfgraph as tg
 from tfgraph.native import loader
 from tfgraph.native.product import Product
+from tfgraph.passes import fuse_products
 
 W, FILTER, DEPTHWISE, BIAS = f32(24, 20), f32(3, 3, 8, 20), f32(3, 3, 8, 1), f32(20, seed=1)
 ROWS, IMAGES = f32(9, 24), f32(2, 9, 10, 8)
@@ -19,6 +20,7 @@ ROWS, IMAGES = f32(9, 24), f32(2, 9, 10, 8)
 def fused(tmp_path, monkeypatch):
     """Compares a function with TensorFlow, and gives the products that became kernels."""
     products, load = [], loader.load
+    monkeypatch.setattr(fuse_products, "MIN_WORK", 0)
     monkeypatch.setattr(loader, "load", lambda product, rows: products.append(product) or load(product, rows))
 
     def run(function, x):
@@ -57,6 +59,9 @@ def conv(x, filter=FILTER, strides=1, padding="SAME", **options):
         (lambda x: conv(tf.concat([x, -x[..., :2]], -1)), IMAGES[..., :6], (6, 2)),
         (lambda x: conv(tf.concat([x, -x], 1)), IMAGES, (8,)),
         (lambda x: tf.nn.depthwise_conv2d(x, DEPTHWISE, [1, 2, 2, 1], "SAME"), IMAGES, (8,)),
+        (lambda x: tf.nn.depthwise_conv2d(x, FILTER[..., :4], [1] * 4, "SAME"), IMAGES, (8,)),
+        (lambda x: conv(x, FILTER[:, :, :1, :8]), IMAGES, (8,)),
+        (lambda x: conv(x, FILTER[:, :, :4, :16]), IMAGES, (8,)),
         (lambda x: tf.nn.conv1d(x, FILTER[0], 2, "SAME"), IMAGES[0], (8,)),
         (lambda x: tf.nn.conv3d(x, f32(2, 3, 2, 4, 5), [1, 2, 1, 2, 1], "SAME"), f32(2, 5, 6, 7, 4), (4,)),
         (lambda x: tf.matmul(x, f32(9, 20), transpose_a=True), ROWS, None),

@@ -46,8 +46,8 @@ def run(product, rows, inputs, weights, operands=(), registers=None):
         buffers = [fenced(x, at_end) for x in (*inputs, packed, *operands, blank)]
         table = np.array([buffer.ctypes.data for buffer in buffers])
         for top in range(0, rows, tiles.task_rows):
-            for group in range(-(-product.columns // tiles.task_columns)):
-                task(table.ctypes.data, top, min(rows, top + tiles.task_rows), group)
+            for band in range(-(-product.columns // tiles.task_columns)):
+                task(table.ctypes.data, top, min(rows, top + tiles.task_rows), band)
     return buffers[-1].reshape(blank.shape)
 
 
@@ -68,11 +68,15 @@ def test_products(seed):
     limits = Axis(size=9, positions=6, taps=3, stride=3, dilation=3, padding=4)
     axes = tuple(Axis(*(choose.randint(limit != 4, limit) for limit in limits)) for _ in range(seed % 4))
     batch, columns = choose.choice([1, 2, 7] if axes else [1, 5, 49, 1000]), choose.randint(1, choose.choice([20, 150]))
-    depthwise = choose.random() < 0.3
-    depths = (columns,) if depthwise else tuple(choose.choice([1, 3, 8, 37, 300]) for _ in range(choose.randint(1, 3)))
+    depths, groups = tuple(choose.choice([1, 3, 8, 37, 300]) for _ in range(choose.randint(1, 3))), 1
+    if (kind := choose.random()) < 0.25:
+        depths, groups = (columns,), columns
+    elif kind < 0.45:
+        groups = choose.randint(2, 5)
+        depths, columns = (groups * choose.randint(1, 9),), groups * choose.choice([4, 8, 12, 24, 32, 48, 80])
     spreads = tuple(choose.sample(list(Spread), choose.randint(0, 3)))
     steps = tuple(Step("Sub", (index and len(spreads) + index, index + 1)) for index in range(len(spreads)))
-    product = Product(axes, depths, columns, depthwise, spreads, steps)
+    product = Product(axes, depths, columns, groups, spreads, steps)
     rows = batch * math.prod(axis.positions for axis in axes)
 
     def integers(*shape):
@@ -82,7 +86,8 @@ def test_products(seed):
     shapes = {Spread.SCALAR: (1,), Spread.COLUMN: (columns,), Spread.ELEMENT: (rows, columns)}
     weights, operands = integers(product.terms, columns), [integers(*shapes[spread]) for spread in spreads]
     met = patches(np.concatenate(inputs, -1), axes)
-    expected = ((met * weights).sum(1) if depthwise else met.reshape(rows, -1) @ weights) - sum(operands)
+    parts = zip(np.split(met, groups, -1), np.split(weights, groups, -1))
+    expected = np.hstack([x.reshape(rows, -1) @ w for x, w in parts]) - sum(operands)
     registers = choose.choice([Registers(4, 16), Registers(4, 32), Registers(8, 16), Registers(16, 32)])
     np.testing.assert_array_equal(run(product, rows, inputs, weights, operands, registers), expected)
 
@@ -105,7 +110,7 @@ def test_approximations_are_within_rounding(op, exact):
     assert op in FORMULAS
     sizes = np.concatenate([np.geomspace(1e-30, 3e38, 20_000), np.linspace(0, 12, 40_000), np.linspace(80, 110, 998)])
     x = np.concatenate([sizes, [np.inf, np.nan], -sizes, [-np.inf, -0.0]]).astype(np.float32).reshape(-1, 16)
-    product = Product((), (16,), 16, True, (), (Step(op, (0,)),))
+    product = Product((), (16,), 16, 16, (), (Step(op, (0,)),))
     found = run(product, len(x), [x], np.ones((1, 16), np.float32))
     with np.errstate(all="ignore"):
         # In erfc's tail, rounding x^2 costs as much as an error of half a unit in x would.
