@@ -161,8 +161,9 @@ def test_one_file_for_all_inputs(tfgraph, identity):
     [
         'town,age,label\n"Ål, Norway",41,0\n,2.5,1\n'.encode(),
         "Survey\r\n\r\nlabel; age ;town;\r\n0;41;Ål, Norway;\r\n;;;\r\n1;2,5;;\r\n".encode("utf-16"),
+        "Age | Town\n41  | Ål, Norway \n2.5 |\n".encode(),
     ],
-    ids=["plain", "spreadsheet"],
+    ids=["plain", "spreadsheet", "padded"],
 )
 def test_columns_feed_the_inputs_of_their_names(tfgraph, identity, content):
     Path("rows").write_bytes(content)

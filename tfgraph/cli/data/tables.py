@@ -35,26 +35,30 @@ def read(text: str, name: str, dtype: DType) -> Array:
 
 def named_columns(text: str, wanted: Mapping[str, DType]) -> dict[str, Array]:
     """The columns whose headings are among the wanted names, each as a matrix. The others are skipped."""
-    rows, heading = _rows(text, spaces_separate=False), [""]
-    while rows and wanted.keys().isdisjoint(heading):
-        heading = [cell.strip() for cell in rows.pop(next(iter(rows)))]
-    if wanted.keys().isdisjoint(heading):
+    rows = _rows(text, spaces_separate=False)
+    spellings = {name.casefold(): name for name in wanted} | {name: name for name in wanted}
+    while rows:
+        heading = rows.pop(next(iter(rows)))
+        if any(names := [spellings.get(cell.strip()) or spellings.get(cell.strip().casefold()) for cell in heading]):
+            break
+    else:
         return {}
     require(rows, "there are no rows of values")
     for line, cells in rows.items():
-        width = len(cells) if any(cells[len(heading) :]) else min(len(cells), len(heading))
-        require(width == len(heading), f"line {line} has {width} value(s), and the heading has {len(heading)}")
+        fits = len(cells) >= len(heading) and not any(cells[len(heading) :])
+        require(fits, f"line {line} has {len(cells)} value(s), and the heading has {len(heading)}")
     found = {}
-    for index, name in enumerate(heading):
-        if name in wanted:
+    for index, name in enumerate(names):
+        if name is not None:
             require(name not in found, f"two columns are called {name!r}")
-            found[name] = _column(rows, index, wanted[name])
+            found[name] = _column(rows, index, wanted[name], is_padded=heading[index] != heading[index].strip())
     return found
 
 
-def _column(rows: Rows, index: int, dtype: DType) -> Array:
+def _column(rows: Rows, index: int, dtype: DType, is_padded: bool) -> Array:
+    """Spaces are part of a string, unless the heading is padded with them too."""
     if dtype is dtypes.string:
-        return dense.strings([[cells[index]] for cells in rows.values()])
+        return dense.strings([[cells[index].strip() if is_padded else cells[index]] for cells in rows.values()])
     return _numbers({line: [cells[index].strip()] for line, cells in rows.items()}, dtype, first_column=index + 1)
 
 
