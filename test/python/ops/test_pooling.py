@@ -50,3 +50,11 @@ test_dilation = cases(
     same("Dilation2D", IMAGE, f32(2, 2, 4), strides=TWO, rates=[1, 2, 3, 1], padding="VALID"),
     refused("Dilation2D", IMAGE, f32(2, 2, 3), strides=ONE, rates=ONE, padding="SAME"),
 )
+
+WILD = np.random.default_rng(0).choice(np.float32([np.nan, -np.inf, np.inf, 1, 2]), (2, 5, 5, 3))
+HALVING = {"ksize": [1, 2, 2, 1], "strides": [1, 2, 2, 1], "padding": "SAME"}
+
+test_winners_among_nans = cases(
+    same("MaxPoolWithArgmax", WILD, **HALVING),
+    same("MaxPoolGrad", WILD, f32(2, 3, 3, 3), f32(2, 3, 3, 3), **HALVING),
+)

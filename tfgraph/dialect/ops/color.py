@@ -27,10 +27,12 @@ def adjust_color(images: Operand, amount: Operand, /) -> Shape:
 
 
 def _hue_range_value(images: Array, xp: Any) -> tuple[Array, Array, Array]:
-    """The hue is in turns, and the range is the greatest channel less the least."""
+    """The hue is in turns, and the range is the greatest channel less the least. Only the last channel's NaN counts."""
     r, g, b = (images[..., channel] for channel in range(3))
-    value = xp.maximum(xp.maximum(r, g), b)
-    spread = value - xp.minimum(xp.minimum(r, g), b)
+    value, least = r, r
+    for channel in (g, b):
+        value, least = xp.where(value >= channel, value, channel), xp.where(least <= channel, least, channel)
+    spread = value - least
     unit = 1 / xp.where(spread > 0, spread, 1) / 6
     hue = xp.where(r == value, unit * (g - b), xp.where(g == value, unit * (b - r) + 2 / 6, unit * (r - g) + 4 / 6))
     return xp.where(spread > 0, xp.where(hue < 0, hue + 1, hue), 0), spread, value

@@ -35,9 +35,8 @@ def _spatial(window: Window) -> Window | None:
     sizes: Any = window.sizes
     if sizes[-1] != 1 or math.prod(sizes) > MAX_TAPS:
         return None
-    return Window(
-        sizes[1:-1], window.strides[1:-1], window.padding if isinstance(window.padding, str) else window.padding[1:-1]
-    )
+    padding = window.padding if isinstance(window.padding, str) else window.padding[1:-1]
+    return Window(sizes[1:-1], window.strides[1:-1], padding)
 
 
 def _lowest(dtype: DType) -> Any:
@@ -45,10 +44,13 @@ def _lowest(dtype: DType) -> Any:
     return ml_dtypes.finfo(dtype.numpy).min if dtype.is_float else dtype.bounds[0]
 
 
+def _without_nan(x: Value) -> Value:
+    return hlo.where(hlo.isnan(x), x.dtype.bounds[0], x) if x.dtype.is_float else x
+
+
 @lowers(*_MAX_POOLS)
 def max_pool(x: Value, /, ksize: Ints, strides: Ints, node: Node) -> Value:
-    x = to_channels_last(x, format_of(node))
-    x = hlo.where(x == x, x, x.dtype.bounds[0]) if x.dtype.is_float else x
+    x = _without_nan(to_channels_last(x, format_of(node)))
     y = hlo.reduce_window(x, x.dtype.bounds[0], hlo.maximum, *geometry(_window(node, x.shape, ksize, strides), x.shape))
     return from_channels_last(hlo.maximum(y, _lowest(x.dtype)), format_of(node))
 
@@ -114,15 +116,19 @@ def average_gradient(grad: Value, ksize: Ints, strides: Ints, node: Node, result
 
 
 def _winners(x: Value, window: Window) -> Value:
-    """The flat index of each window's maximum. The first of equals wins."""
+    """The flat index of each window's maximum. The first of equals wins, and a NaN only if it comes first of all."""
     extents = geometry(window, x.shape)
     index = hlo.iota([x.size], dtype=dtypes.int64).reshape(x.shape)
 
     def better(a: Value, i: Value, b: Value, j: Value) -> list[Value]:
-        take_b = (j < x.size) & ((i == x.size) | (b > a) | (~(a > b) & (j < i)))
+        take_b = (b > a) | ((b == a) & (j < i))
         return [hlo.where(take_b, b, a), hlo.where(take_b, j, i)]
 
-    return hlo.reduce_windows([x, index], [x.dtype.bounds[0], x.size], better, *extents)[1]
+    _, best = hlo.reduce_windows([_without_nan(x), index], [x.dtype.bounds[0], x.size], better, *extents)
+    if not x.dtype.is_float:
+        return best
+    first = hlo.reduce_window(index, x.size, hlo.minimum, *extents)
+    return hlo.where(hlo.isnan(hlo.take(x.reshape([x.size]), first)), first, best)
 
 
 @lowers("MaxPoolWithArgmax")
@@ -144,10 +150,8 @@ def max_gradient(orig_input: Value, grad: Value, ksize: Ints, strides: Ints, nod
 
 @lowers("Dilation2D")
 def dilation(input: Value, filter: Value, strides: Ints, rates: Ints, padding: str, result: TensorType) -> Value:
-    window, best = (
-        dilation_window(filter.shape, strides, rates, padding),
-        hlo.full(result.dims, _lowest(input.dtype), input.dtype),
-    )
+    window = dilation_window(filter.shape, strides, rates, padding)
+    best = hlo.full(result.dims, _lowest(input.dtype), input.dtype)
     inside = hlo.full([1, *input.shape[1:3], 1], True)
     for (tap, pixels), (_, counts) in zip(taps(input, window, 0), taps(inside, window, False)):
         candidate = pixels + filter[tap]
