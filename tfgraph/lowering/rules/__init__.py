@@ -1,4 +1,4 @@
-"""Lowering rules. Each file answers to the file of the same name in `tfgraph/dialect/ops/`."""
+"""Lowering rules. Most files answer to the file of the same name in `tfgraph/dialect/ops/`."""
 
 from tfgraph.discovery import import_modules
 

@@ -57,7 +57,6 @@ def mfcc(
     used = slice(int(1.5 + lower_frequency_limit / spacing), int(upper_frequency_limit / spacing) + 1)
     filters = _triangles(np.arange(bins)[used] * spacing, lower_frequency_limit, upper_frequency_limit, bands)
     energy = hlo.dot(hlo.sqrt(spectrogram[..., used].astype(dtypes.float64)), hlo.constant(filters))
-    cosines = np.sqrt(2 / bands) * np.cos(
-        np.pi / bands * np.outer(np.arange(bands) + 0.5, range(dct_coefficient_count))
-    )
+    angles = np.pi / bands * np.outer(np.arange(bands) + 0.5, range(dct_coefficient_count))
+    cosines = np.sqrt(2 / bands) * np.cos(angles)
     return hlo.dot(hlo.log(hlo.maximum(energy, MIN_ENERGY)), hlo.constant(cosines)).astype(dtypes.float32)

@@ -19,12 +19,15 @@ def _diagonal(x: Value) -> Value:
     return hlo.where(hlo.iota(x.shape, -2) == hlo.iota(x.shape, -1), x, 0).sum(-2)
 
 
+def _corner(x: Value, index: Value, axis: int) -> list[Value | int]:
+    return [index if other == axis % x.rank else 0 for other in range(x.rank)]
+
+
 def _line(x: Value, index: Value, axis: int) -> Value:
     """One row or column of each matrix, with its axis kept."""
-    starts: list[Value | int] = [0] * x.rank
     sizes = list(x.shape)
-    starts[axis], sizes[axis] = index, 1
-    return hlo.dynamic_slice(x, starts, sizes)
+    sizes[axis] = 1
+    return hlo.dynamic_slice(x, _corner(x, index, axis), sizes)
 
 
 @lowers("Cholesky")
@@ -137,13 +140,8 @@ def qr(x: Value, /, results: list[TensorType]) -> list[Value]:
 
     def triangulate(k: Value, r: Value, vs: Value, taus: Value) -> list[Value]:
         v, tau = _householder(_line(r, k, -1), k)
-        starts: list[Value | int] = [0] * x.rank
-        starts[-1] = k
-        return [
-            _reflect(r, v, tau),
-            hlo.dynamic_update_slice(vs, v, starts),
-            hlo.dynamic_update_slice(taus, tau, starts),
-        ]
+        at = _corner(r, k, -1)
+        return [_reflect(r, v, tau), hlo.dynamic_update_slice(vs, v, at), hlo.dynamic_update_slice(taus, tau, at)]
 
     def accumulate(step: Value, q: Value) -> list[Value]:
         k = count - 1 - step

@@ -50,9 +50,8 @@ def batch_norm(
         variance = _channel_sum(centred * centred, data_format) / count
         batch, weight = [mean, variance * (count / max(count - 1, 1))], exponential_avg_factor
         running = batch if weight == 1 else [(1 - weight) * old + weight * new for old, new in zip(running, batch)]
-    y = centred * _per_channel(hlo.rsqrt(variance + epsilon) * scale, x, data_format) + _per_channel(
-        offset, x, data_format
-    )
+    gain = hlo.rsqrt(variance + epsilon) * scale
+    y = centred * _per_channel(gain, x, data_format) + _per_channel(offset, x, data_format)
     return [value.astype(type.dtype) for value, type in zip([y, *running, mean, variance, hlo.constant(0)], results)]
 
 

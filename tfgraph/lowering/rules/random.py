@@ -65,9 +65,8 @@ def _normals(words: list[Value], dtype: DType) -> list[Value]:
     for u, v in zip(fractions[::2], fractions[1::2]):
         radius = hlo.sqrt(-2 * (hlo.log if is_double else libm.log)(hlo.maximum(u, 1e-7)))
         angle = (2 * math.pi * v.astype(float64)).astype(v.dtype)
-        normals += [
-            wave * radius for wave in ([hlo.sin(angle), hlo.cos(angle)] if is_double else libm.sin_and_cos(angle))
-        ]
+        sine, cosine = (hlo.sin(angle), hlo.cos(angle)) if is_double else libm.sin_and_cos(angle)
+        normals += [sine * radius, cosine * radius]
     return normals
 
 

@@ -52,10 +52,7 @@ def layer(
     def advance(t: Value, cs: Value, h: Value, *history: Value) -> list[Value]:
         gates = hlo.dynamic_slice(projected, [t, 0, 0], [1, batch, b.size])[0] + hlo.dot(h, w[inputs:])
         now = _step(node, gates, cs, wci, wcf, wco)
-        return [
-            now[1],
-            now[6],
-            *(hlo.dynamic_update_slice(past, new[None], [t, 0, 0]) for past, new in zip(history, now)),
-        ]
+        _, cs, *_, h = now
+        return [cs, h, *(hlo.dynamic_update_slice(past, new[None], [t, 0, 0]) for past, new in zip(history, now))]
 
     return hlo.for_loop(seq_len_max.astype(dtypes.int32), advance, [cs_prev, h_prev, *blank])[2:]

@@ -153,9 +153,8 @@ def patches(images: Value, window: Window, fill: Value | int = 0) -> Value:
     batch, *space, channels = images.shape
     sizes, strides, pads = geometry(window, tuple(space))
     x = hlo.pad(images, [(0, 0), *pads, (0, 0)], fill)
-    for axis, count, size, stride, gap in zip(
-        (1, 3), window.positions(space), sizes, strides, window.dilations or (1, 1)
-    ):
+    counts, gaps = window.positions(space), window.dilations or (1, 1)
+    for axis, count, size, stride, gap in zip((1, 3), counts, sizes, strides, gaps):
         x = hlo.take(x, np.int32(np.add.outer(stride * np.arange(count or 0), gap * np.arange(size))), axis)
     return x.transpose((0, 1, 3, 2, 4, 5)).reshape((batch, x.shape[1], x.shape[3], sizes[0] * sizes[1] * channels))
 

@@ -2,9 +2,7 @@
 
 from tfgraph.dialect import Ints, TensorType, dtypes, shapes
 from tfgraph.dialect.ops import sparse
-from tfgraph.lowering import hlo
-from tfgraph.lowering.hlo import Value
-from tfgraph.lowering.registry import lowers
+from tfgraph.lowering import Value, hlo, lowers
 
 
 def _check_bounds(indices: Value, dims: Ints) -> None:

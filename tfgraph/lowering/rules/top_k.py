@@ -18,11 +18,15 @@ def top_k(x: Value, /, k: int, index_type: DType) -> list[Value]:
 def top_k_without_sorting(x: Value, /, k: int, index_type: DType) -> list[Value] | None:
     if x.dtype is not dtypes.float32 or not k or not x.size:
         return None
-    # This orders floats by their bits, which would part the two zeros and put a positive NaN first.
-    keys = hlo.where(hlo.isnan(x), -np.nan, hlo.where(x == 0, 0, x)).reshape((-1, x.shape[-1]))
+    keys = as_keys(x).reshape((-1, x.shape[-1]))
     shape = (keys.shape[0], k)
     op = hlo.create("chlo.top_k", [TensorType(x.dtype, shape), TensorType(dtypes.int32, shape)], [keys], k=k)
     return _pick(x, Value(op.results[1]).reshape((*x.shape[:-1], k)), index_type)
+
+
+def as_keys(x: Value) -> Value:
+    """`chlo.top_k` orders floats by their bits, which would part the two zeros and put a positive NaN first."""
+    return hlo.where(hlo.isnan(x), -np.nan, hlo.where(x == 0, 0, x))
 
 
 def _pick(x: Value, indices: Value, index_type: DType) -> list[Value]:
