@@ -1,5 +1,7 @@
 """The examples of the README and the manual work as they stand."""
 
+import doctest
+import os
 import re
 import subprocess
 import sys
@@ -37,6 +39,31 @@ def test_python_runs(page, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     result = subprocess.run([sys.executable, path], cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+
+
+def commands(page):
+    """Each with the output that the page shows, if any. Those of `make` build environments, and are left out."""
+    found = [(line, None) for _, code in blocks(page, "sh") for line in code.splitlines()]
+    for _, session in blocks(page, "console"):
+        found += re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", session, re.MULTILINE)
+    return [(command, shown) for command, shown in found if command.startswith("tfgraph")]
+
+
+def rounded(text):
+    return re.sub(r"\d+\.\d{4,}", lambda number: f"{float(number[0]):.3f}", text)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
+def test_commands_run(page, tmp_path):
+    """`...` in the output stands for any text."""
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    environment = os.environ | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
+    for command, shown in commands(page):
+        result = subprocess.run(command, shell=True, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert result.returncode == 0, f"{command}\n{result.stderr}"
+        if shown is not None:
+            agrees = doctest.OutputChecker().check_output(rounded(shown), rounded(result.stdout), doctest.ELLIPSIS)
+            assert agrees, f"{command}\n{result.stdout}"
 
 
 @pytest.mark.parametrize("page", pages_with("mlir"))
