@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 from jaxlib.mlir import ir
@@ -18,6 +18,8 @@ from tfgraph.dialect.types import type_of
 from tfgraph.errors import Error
 from tfgraph.limits import limits
 
+Memo = dict[Hashable, list[Operand]]
+
 
 class Analysis:
     """
@@ -25,10 +27,11 @@ class Analysis:
     faults: the ops that are sure to fail if they run. One inside a region may never do so.
 
     With `prune`, a branch that a constant selector rules out is ignored; the caller must then remove it.
+    `memo` lets successive analyses share what they have inferred.
     """
 
-    def __init__(self, function: ir.OpView, prune: bool = False) -> None:
-        self._prune = prune
+    def __init__(self, function: ir.OpView, prune: bool = False, memo: Memo | None = None) -> None:
+        self._prune, self._memo = prune, {} if memo is None else memo
         self.known: dict[ir.Value, Operand] = {}
         self.faults: dict[ir.OpView, Error] = {}
         body = body_of(function)
@@ -54,10 +57,14 @@ class Analysis:
 
     def _op(self, op: ir.OpView, operands: list[Operand]) -> list[Operand]:
         if node := node_of(op):
-            results = node.infer(operands)
+            is_pinned = attributes.HOST in op.attributes
+            key = (node, is_pinned, *[operand.type if operand.data is None else operand for operand in operands])
+            if (results := self._memo.get(key)) is None:
+                results = node.infer(operands)
+                results = self._memo[key] = results if is_pinned else propagate(node, operands, results)
             for block in blocks(op) if node.op.kind == "reducer" else ():
                 self._block(block, [Operand(type_of(argument)) for argument in block.arguments])
-            return results if attributes.HOST in op.attributes else propagate(node, operands, results)
+            return results
         if name_of(op) not in CONTROL or not len(op.regions):
             return [Operand(type_of(value)) for value in op.results]
         if name_of(op) == WHILE:

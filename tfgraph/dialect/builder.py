@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import contextvars
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,10 @@ from tfgraph.dialect.dense import Array
 from tfgraph.dialect.dtypes import DType
 from tfgraph.dialect.node import Node
 from tfgraph.dialect.op import CONST, annotations_of, constant_value, node_of, operand_of, producer
-from tfgraph.dialect.shapes import Shape
 from tfgraph.dialect.signature import Port
-from tfgraph.dialect.types import TensorType, type_of
+from tfgraph.dialect.types import TensorType, Typed, type_of
+
+Template = Callable[[Sequence[ir.Value]], list[ir.Value]]
 
 _annotations: contextvars.ContextVar[Mapping[str, ir.Attribute]] = contextvars.ContextVar("annotations")
 
@@ -27,7 +28,7 @@ def _binary(name: str, reflected: bool = False) -> Any:
     return lambda self, other: build(name, other, self) if reflected else build(name, self, other)
 
 
-class Symbol:
+class Symbol(Typed):
     """A value in the IR, with operators that build ops."""
 
     __slots__ = ("ir",)
@@ -39,18 +40,6 @@ class Symbol:
     @property
     def type(self) -> TensorType:
         return type_of(self.ir)
-
-    @property
-    def dtype(self) -> DType:
-        return self.type.dtype
-
-    @property
-    def shape(self) -> Shape:
-        return self.type.shape
-
-    @property
-    def rank(self) -> int | None:
-        return None if self.shape is None else len(self.shape)
 
     @property
     def value(self) -> Array | None:
@@ -131,13 +120,19 @@ def create(
     """Creates the op for a node. Result types are inferred unless given, and `extra` holds annotations."""
     if results is None:
         results = [result.type for result in node.infer([operand_of(value) for value in operands])]
+    return template(node, results, extra)(operands)
+
+
+def template(node: Node, results: Sequence[TensorType], extra: Mapping[str, Any] | None = None) -> Template:
+    """Creates any number of ops that differ only in their operands."""
     attrs = {**_annotations.get({}), **{name: attributes.encode(value) for name, value in (extra or {}).items()}}
     for name, value in node.attrs_to_store().items():
         if name in node.op.parameters:
             attrs[name] = attributes.encode_parameter(np.asarray(value))
         else:
             attrs[name] = attributes.encode(value, node.op.signature.attrs[name].kind)
-    return list(ir.Operation.create(f"tfg.{node.name}", [type.to_mlir() for type in results], operands, attrs).results)
+    types = [type.to_mlir() for type in results]
+    return lambda operands: list(ir.Operation.create(f"tfg.{node.name}", types, operands, attrs).results)
 
 
 @contextlib.contextmanager

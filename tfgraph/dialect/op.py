@@ -87,7 +87,7 @@ def is_used(value: ir.Value) -> bool:
 
 
 def blocks(op: ir.OpView) -> list[ir.Block]:
-    return [block for region in op.regions for block in region.blocks]
+    return [block for region in op.regions for block in region.blocks] if len(op.regions) else []
 
 
 def terminator(block: ir.Block) -> ir.OpView:
@@ -106,7 +106,7 @@ def walk(block: ir.Block) -> Iterator[ir.OpView]:
 def inputs(op: ir.OpView) -> list[ir.Value]:
     """The op's operands, and the values from outside that its regions use."""
     used = dict.fromkeys(op.operands)
-    for block in blocks(op) if len(op.regions) else ():
+    for block in blocks(op):
         local = set(block.arguments)
         for inner in block.operations:
             used.update((value, None) for value in inputs(inner) if value not in local)
@@ -131,6 +131,8 @@ def effect_of(op: ir.OpView) -> Effect:
 def runs_on_host(op: ir.OpView) -> bool:
     if attributes.HOST in op.attributes:
         return True
+    if name_of(op) in (CONST, GLOBAL):  # Each has a node of its own, which would be slow to make.
+        return type_of(op.result).dtype.on_host
     if node := node_of(op):
         return node.on_host
     if name_of(op) not in (*CONTROL, YIELD, RETURN):
@@ -164,12 +166,13 @@ def is_light(op: ir.OpView) -> bool:
 
 def is_static(op: ir.OpView) -> bool:
     """Whether every shape and parameter that XLA needs is known, in the op's regions too."""
-    values = [*op.operands, *op.results, *(argument for block in blocks(op) for argument in block.arguments)]
-    return (
-        all(type_of(value).is_static for value in values)
-        and not required_constants(op)
-        and all(is_static(inner) for block in blocks(op) for inner in block.operations)
-    )
+    for value in (*op.operands, *op.results):
+        if not type_of(value).is_static:
+            return False
+    for block in blocks(op):
+        if not all(type_of(value).is_static for value in block.arguments) or not all(map(is_static, block.operations)):
+            return False
+    return not required_constants(op)
 
 
 def _module_of(op: ir.OpView) -> ir.Operation:

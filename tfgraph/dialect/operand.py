@@ -11,14 +11,14 @@ from tfgraph.dialect import dtypes, shapes
 from tfgraph.dialect.dense import Array
 from tfgraph.dialect.dtypes import DType
 from tfgraph.dialect.shapes import Dim, Dims, Shape
-from tfgraph.dialect.types import TensorType
+from tfgraph.dialect.types import TensorType, Typed
 from tfgraph.errors import Error
 
 MAX_RANK = 64
 
 
 @dataclass(slots=True, eq=False)
-class Operand:
+class Operand(Typed):
     type: TensorType
     data: Array | None = None
     unknown: Array | None = None  # Where only part of `data` is known, a mask of the rest.
@@ -33,22 +33,6 @@ class Operand:
         data = np.array([item or 0 for item in items], np.int64).astype(dtype.numpy)
         unknown = np.array([item is None for item in items]) if None in items else None
         return Operand(TensorType(dtype, data.shape), data, unknown)
-
-    @property
-    def dtype(self) -> DType:
-        return self.type.dtype
-
-    @property
-    def shape(self) -> Shape:
-        return self.type.shape
-
-    @property
-    def rank(self) -> int | None:
-        return None if self.shape is None else len(self.shape)
-
-    @property
-    def size(self) -> Dim:
-        return self.type.size
 
     @property
     def value(self) -> Array | None:

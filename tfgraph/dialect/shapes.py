@@ -20,9 +20,9 @@ def unknown(rank: int | None) -> Shape:
 
 
 def product(dims: Sequence[Dim] | None) -> Dim:
-    if dims is not None and 0 in dims:
-        return 0
-    return None if dims is None or None in dims else math.prod(dim or 0 for dim in dims)
+    if dims is None or None in dims:
+        return 0 if dims and 0 in dims else None
+    return math.prod(dims)  # type: ignore[arg-type]
 
 
 def total(dims: Sequence[Dim]) -> Dim:
@@ -61,6 +61,8 @@ def either(a: Shape, b: Shape) -> Shape:
 
 
 def broadcast(*shapes: Shape) -> Shape:
+    if shapes and type(shapes[0]) is tuple and shapes.count(shapes[0]) == len(shapes):
+        return shapes[0]
     ranked = [shape for shape in shapes if shape is not None]
     rank = max(map(len, ranked), default=0)
     dims: list[Dim] = []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from jaxlib.mlir import ir
 
@@ -69,6 +69,33 @@ class TensorType(NamedTuple):
 
 
 _spelling = functools.lru_cache(4096)(TensorType.__str__)
+
+
+class Typed:
+    """Something that has a tensor's type."""
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+
+        @property
+        def type(self) -> TensorType: ...
+
+    @property
+    def dtype(self) -> DType:
+        return self.type.dtype
+
+    @property
+    def shape(self) -> Shape:
+        return self.type.shape
+
+    @property
+    def rank(self) -> int | None:
+        return None if (shape := self.type.shape) is None else len(shape)
+
+    @property
+    def size(self) -> int | None:
+        return self.type.size
 
 
 def element_type(type: ir.Type) -> DType:

@@ -12,10 +12,11 @@ from typing import Any, TypeAlias
 
 from jaxlib.mlir import ir
 
-from tfgraph.dialect import OPS, DType, Effect, Node, Shape, attributes, constant, dtypes, functional, structure
+from tfgraph.dialect import OPS, DType, Effect, Shape, attributes, constant, dtypes, functional, structure
+from tfgraph.dialect.builder import Template
 from tfgraph.dialect.op import CASE
 from tfgraph.dialect.types import type_of
-from tfgraph.errors import Error, Place, UnsupportedError, require
+from tfgraph.errors import Error, UnsupportedError, require
 from tfgraph.importer import custom_gradients, ops, references, schema, values
 from tfgraph.importer.graph import MERGES, NEXT_ITERATIONS, Graph, Tensor, port_dtypes
 from tfgraph.importer.references import Reference
@@ -52,7 +53,7 @@ class Body:
         # For each node behind a Switch or an Enter, values that are all live exactly if it runs.
         self.tokens: dict[str, list[ir.Value]] = {}
         self.previous: dict[str, list[ir.Value]] = {}  # The back edges that wait for each NextIteration.
-        self.settled: dict[Any, Node] = {}
+        self.templates: dict[Any, Template] = {}
         self.selectors: dict[tuple[ir.Value, int], ir.Value] = {}
         used = {graph.nodes[name].op for name in order}
         # Identity, Switch and Enter share the variable's buffer, so whoever reads them later sees it updated.
@@ -63,16 +64,11 @@ class Body:
 
     def translate(self) -> None:
         for name in self.order:
-            node = self.graph.nodes[name]
             try:
                 with ir.Location.name(self.graph.label(name)):
-                    self._node(name, node)
+                    self._node(name, self.graph.nodes[name])
             except Error as error:
-                raise error.at(Place(node=self.graph.label(name)), node.op) from None
-            except (TypeError, ValueError, LookupError) as error:  # Protobuf lets any attribute hold any kind of value.
-                raise Error(
-                    f"{node.op}: the node is malformed ({error})", Place(node=self.graph.label(name))
-                ) from error
+                raise self.graph.blame(error, name) from None
 
     def value(self, tensor: Tensor) -> ir.Value:
         return _read(self._lookup(tensor))
@@ -183,8 +179,8 @@ class Body:
             return ops.undeclared(op, operands, stored, declared, results, node.device)
         found_dtypes = tuple([type_of(value).dtype for value in operands])
         resource = key_of(self.graph, name) if "shared_name" in declared.attrs else None
-        key = (op, found_dtypes, resource, *stored, *[value.SerializeToString() for value in stored.values()])
-        if (settled := self.settled.get(key)) is None:
+        key = (op, found_dtypes, resource, node.device, *stored, *[v.SerializeToString() for v in stored.values()])
+        if key not in self.templates:
             attrs = ops.keywords(declared, stored)
             for attr, callees in self.graph.callees(node).items():
                 require(attr in declared.attrs and "func" in declared.attrs[attr].kind, f"'{attr}' takes no function")
@@ -193,8 +189,8 @@ class Body:
             if resource:
                 attrs.pop("container", None)
                 attrs["shared_name"] = self.state.shared_name(resource)
-            settled = self.settled[key] = ops.settle(op, found_dtypes, attrs)
-        return ops.create(settled, operands, node.device)
+            self.templates[key] = ops.template(ops.settle(op, found_dtypes, attrs), node.device)
+        return self.templates[key](operands)
 
     def _switches(self, node: Message, operands: list[ir.Value]) -> list[ir.Value]:
         """A Case that the graph optimiser has lowered. An index out of range takes the last branch."""
@@ -233,7 +229,7 @@ class Body:
             node.op == "VarHandleOp" or name not in self._reshaped
         )
         settled = ops.settle("VarHandleOp", [], self.state.variable(key, dtype, dims, is_fixed))
-        (handle,) = ops.create(settled, [], node.device)
+        (handle,) = ops.template(settled, node.device)([])
         return handle if node.op == "VarHandleOp" else Reference(handle, dtype)
 
     @functools.cached_property
@@ -245,7 +241,7 @@ class Body:
         found: dict[str, list[Shape]] = {}
         for name in self.order:
             node, data = self.graph.nodes[name], self.graph.edges(name).data
-            if node.op == "AssignVariableOp" and len(data) == 2 and not self.graph.attr(node, "validate_shape"):
+            if node.op == "AssignVariableOp" and len(data) == 2 and self.graph.attr(node, "validate_shape") is not True:
                 source = self.graph.nodes.get(data[1].node)
                 if source and source.op == "Const" and "value" in source.attr:
                     found.setdefault(data[0].node, []).append(values.shape(source.attr["value"].tensor.tensor_shape))

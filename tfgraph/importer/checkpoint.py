@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import contextlib
+import functools
 import glob
 import math
 import re
@@ -20,6 +21,7 @@ from tfgraph.importer import foreign, schema, sstable, values
 from tfgraph.importer.schema import Message
 
 Region = tuple[slice, ...]
+Extents = list[tuple[int, int]]  # A start and a length for each dimension.
 _ALWAYS_VERIFIED_BYTES = 2**16
 
 
@@ -49,7 +51,7 @@ class Checkpoint(abc.ABC):
     def type(self, name: str) -> TensorType: ...
 
     @abc.abstractmethod
-    def _slices(self, name: str) -> list[Message]: ...
+    def _slices(self, name: str) -> list[Extents]: ...
 
     @abc.abstractmethod
     def _read(self, name: str, index: int, type: TensorType) -> Array: ...
@@ -60,7 +62,7 @@ class Checkpoint(abc.ABC):
         with _reading(f"'{name}' from the checkpoint {self.prefix}"):
             type = self.type(name)
             wanted = _parse_spec(spec, type.dims)
-            stored = [_region(slice, type.dims) for slice in self._slices(name)]
+            stored = [_bounded(extents, type.dims) for extents in self._slices(name)]
             if wanted in stored:
                 return self._read(name, stored.index(wanted), type._replace(shape=_dims(wanted)))
             overlaps = [_overlap(wanted, region) for region in stored]
@@ -86,15 +88,16 @@ class _Bundle(Checkpoint):
             if header.endianness:
                 raise UnsupportedError("it was written on a big-endian machine")
             self.entries = {key: schema.decode("BundleEntry", value, "an entry") for key, value in table.items()}
-        self.shards = header.num_shards
-        self._verify_what_is_cheap()
+        self._data = functools.cache(lambda shard: Path(f"{prefix}.data-{shard:05}-of-{header.num_shards:05}"))
+        self._small = dict(self._read_what_is_cheap())
 
-    def _verify_what_is_cheap(self) -> None:
+    def _read_what_is_cheap(self) -> Iterator[tuple[bytes, Array]]:
         """Damage is reported wherever it is, short of reading large tensors that nothing needs."""
         for key, entry in self.entries.items():
             if 0 < entry.size <= _ALWAYS_VERIFIED_BYTES and entry.dtype != dtypes.variant.number:
                 with _reading(f"'{key.decode(errors='replace')}' from the checkpoint {self.prefix}"):
-                    self._contents(entry)
+                    contents = self._contents(entry)
+                yield key, contents
 
     def __contains__(self, name: str) -> bool:
         return name.encode() in self.entries
@@ -103,23 +106,25 @@ class _Bundle(Checkpoint):
         entry = self.entries[name.encode()]
         return values.static_type(entry.dtype, entry.shape)
 
-    def _slices(self, name: str) -> list[Message]:
-        return list(self.entries[name.encode()].slices) or [schema.new("Slice")]
+    def _slices(self, name: str) -> list[Extents]:
+        return list(map(_extents, self.entries[name.encode()].slices)) or [[]]
 
     def _read(self, name: str, index: int, type: TensorType) -> Array:
-        entry = self.entries[name.encode()]
-        entry = self.entries.get(_slice_key(name, entry.slices[index])) if entry.slices else entry
-        require(entry and values.static_type(entry.dtype, entry.shape) == type, "one of its slices is missing")
-        contents = self._contents(entry)
+        entry = self.entries[key := name.encode()]
+        if entry.slices:
+            entry = self.entries.get(key := _slice_key(name, entry.slices[index]))
+            require(entry and values.static_type(entry.dtype, entry.shape) == type, "one of its slices is missing")
+        contents = self._small[key] if key in self._small else self._contents(entry)
         if type.dtype is not dtypes.string:
             expected = math.prod(type.dims) * type.dtype.numpy.itemsize
-            require(contents.size == expected, f"{type} takes {expected} bytes, found {contents.size}")
+            if contents.size != expected:
+                raise Error(f"{type} takes {expected} bytes, found {contents.size}")
             contents = np.minimum(contents, 1, out=contents) if type.dtype is dtypes.bool_ else contents
         return contents.view(type.dtype.numpy).reshape(type.dims)
 
     def _contents(self, entry: Message) -> Array:
         """An entry's bytes, or its strings, with the checksum verified."""
-        path = Path(f"{self.prefix}.data-{entry.shard_id:05}-of-{self.shards:05}")
+        path = self._data(entry.shard_id)
         try:
             with path.open("rb") as file:
                 if not 0 <= entry.offset <= entry.offset + entry.size <= file.seek(0, 2):
@@ -162,8 +167,8 @@ class _Tables(Checkpoint):
     def type(self, name: str) -> TensorType:
         return values.static_type(self.tensors[name].type, self.tensors[name].shape)
 
-    def _slices(self, name: str) -> list[Message]:
-        return [saved.slice for saved in self.slices.get(name, ())]
+    def _slices(self, name: str) -> list[Extents]:
+        return [_extents(saved.slice) for saved in self.slices.get(name, ())]
 
     def _read(self, name: str, index: int, type: TensorType) -> Array:
         return values.tensor(self.slices[name][index].data, type)
@@ -202,12 +207,8 @@ def _within(inner: Region, outer: Region) -> Region:
     return tuple(slice(x.start - y.start, x.stop - y.start) for x, y in zip(inner, outer))
 
 
-def _extents(proto: Message) -> list[tuple[int, int]]:
+def _extents(proto: Message) -> Extents:
     return [(extent.start, extent.length if extent.HasField("length") else -1) for extent in proto.extent]
-
-
-def _region(proto: Message, dims: Ints) -> Region:
-    return _bounded(_extents(proto), dims)
 
 
 def _parse_spec(spec: str, dims: Ints) -> Region:
@@ -220,9 +221,10 @@ def _parse_spec(spec: str, dims: Ints) -> Region:
     return _bounded([(int(start), int(length)) for start, length in pairs], dims)
 
 
-def _bounded(extents: list[tuple[int, int]], dims: Ints) -> Region:
+def _bounded(extents: Extents, dims: Ints) -> Region:
     """A length of -1 is a whole dimension, and no extents at all are the whole tensor."""
-    extents = extents or [(0, -1)] * len(dims)
+    if not extents:
+        return tuple([slice(0, dim) for dim in dims])
     region = tuple(slice(start, dim if length == -1 else start + length) for (start, length), dim in zip(extents, dims))
     fits = len(extents) == len(dims) and all(0 <= s.start <= s.stop <= dim for s, dim in zip(region, dims))
     require(fits, f"a slice does not fit the shape {shapes.show(dims)}")

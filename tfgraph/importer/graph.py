@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import heapq
 import itertools
-import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -19,7 +18,6 @@ from tfgraph.limits import limits
 NEXT_ITERATIONS = ("NextIteration", "RefNextIteration")
 MERGES = ("Merge", "RefMerge")
 PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
-_TENSOR_NAME = re.compile(r"(.*?)(?::([0-9]{1,9}))?", re.DOTALL)
 
 
 class Tensor(NamedTuple):
@@ -92,8 +90,10 @@ class Graph:
         self.nodes: dict[str, Message] = {}
         for node in nodes:
             name = node.name
-            require(name, f"a node of the op '{node.op}' has no name")
-            require(name not in self.nodes, f"two nodes are called '{self.label(name)}'")
+            if not name:
+                raise Error(f"a node of the op '{node.op}' has no name")
+            if name in self.nodes:
+                raise Error(f"two nodes are called '{self.label(name)}'")
             self.nodes[name] = node
         self.position = {name: position for position, name in enumerate(self.nodes)}
         self._edges: dict[str, Edges] = {}
@@ -116,7 +116,10 @@ class Graph:
         try:
             yield
         except Error as error:
-            raise error.at(Place(node=self.label(name)), self.nodes[name].op) from None
+            raise self.blame(error, name) from None
+
+    def blame(self, error: Error, name: str) -> Error:
+        return error.at(Place(node=self.label(name)), self.nodes[name].op)
 
     def attrs(self, node: Message) -> dict[str, Message]:
         """A node's attributes, less TensorFlow's own notes, whose names begin with an underscore."""
@@ -151,17 +154,20 @@ class Graph:
     def edges(self, name: str) -> Edges:
         if (edges := self._edges.get(name)) is None:
             edges = Edges([], [])
-            with self.blaming(name):
+            try:
                 for text in self.nodes[name].input:
                     if not text.startswith("^"):
                         edges.data.extend(self.tensors(text))
                     elif text[1:] not in self._arguments:
                         edges.control.append(self._existing(text[1:], text))
+            except Error as error:
+                raise self.blame(error, name) from None
             self._edges[name] = edges
         return edges
 
     def _existing(self, name: str, text: str) -> str:
-        require(name in self.nodes, f"the input '{text}' does not exist")
+        if name not in self.nodes:
+            raise Error(f"the input '{text}' does not exist")
         return name
 
     def tensors(self, text: str) -> list[Tensor]:
@@ -173,7 +179,8 @@ class Graph:
             return self._arguments[text]
         name, index = split_name(text)
         found = self._arguments.get(name) or self._results(*name.partition(":")[::2], text)
-        require(name == text or index < len(found), f"the input '{text}' does not exist")
+        if name != text and index >= len(found):
+            raise Error(f"the input '{text}' does not exist")
         return found if name == text else found[index : index + 1]
 
     def _results(self, name: str, result: str, text: str) -> list[Tensor]:
@@ -182,6 +189,8 @@ class Graph:
         if known is None:  # Any numbering will do for an op that cannot run.
             seen = self._unlisted.setdefault(name, {})
             return [Tensor(name, seen.setdefault(text, len(seen)))] * min(split_name(text)[1] + 1, 2**16)
+        if len(known.results) == 1 and not known.results[0].count:
+            return [Tensor(name, 0)]
         if name not in self._ports:
             counts = [len(port_dtypes(port, known, self.attrs(node))) if port.count else 1 for port in known.results]
             tensors = (Tensor(name, position) for position in itertools.count())
@@ -222,8 +231,9 @@ class Graph:
     def sources(self, name: str, fed: Collection[Tensor] = ()) -> list[str]:
         """The nodes that must run before this one."""
         data, control = self.edges(name)
-        waits = [n for n in control if not (Tensor(n, 0) in fed and self.nodes[n].op.startswith("Placeholder"))]
-        return [tensor.node for tensor in data if tensor.node and tensor not in fed] + waits
+        if control and fed:
+            control = [n for n in control if not (Tensor(n, 0) in fed and self.nodes[n].op.startswith("Placeholder"))]
+        return [tensor.node for tensor in data if tensor.node and tensor not in fed] + control
 
     def ancestors(self, roots: Iterable[str], fed: Collection[Tensor] = (), skip: Collection[str] = ()) -> set[str]:
         found, pending = set(), list(roots)
@@ -272,8 +282,8 @@ class Graph:
 
 
 def split_name(text: str) -> tuple[str, int]:
-    found: Any = _TENSOR_NAME.fullmatch(text)
-    return found[1], int(found[2] or 0)
+    name, colon, index = text.rpartition(":")
+    return (name, int(index)) if colon and index.isascii() and index.isdigit() and len(index) < 10 else (text, 0)
 
 
 def port_dtypes(port: Port, declared: Signature, attrs: Mapping[str, Message]) -> list[DType]:

@@ -57,14 +57,14 @@ def settle(name: str, operands: Sequence[DType], attrs: Mapping[str, Any]) -> No
     return node
 
 
-def create(node: Node, operands: Sequence[ir.Value], device: str = "") -> list[ir.Value]:
+def template(node: Node, device: str = "") -> builder.Template:
     """Shapes are left to inference, so that an op which could never work does no harm in a branch that is not taken."""
     results = [TensorType(dtype, None) for dtype in node.result_dtypes]
-    return builder.create(node, operands, results, {"__device": device} if device else None)
+    return builder.template(node, results, {"__device": device} if device else None)
 
 
 def named(name: str, operands: Sequence[ir.Value], /, **attrs: Any) -> list[ir.Value]:
-    return create(settle(name, [type_of(value).dtype for value in operands], attrs), operands)
+    return template(settle(name, [type_of(value).dtype for value in operands], attrs))(operands)
 
 
 def undeclared(

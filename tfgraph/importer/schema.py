@@ -110,7 +110,12 @@ _MESSAGES = {
 
 
 def new(name: str, /, **fields: Any) -> Message:
-    return message_factory.GetMessageClass(pool().FindMessageTypeByName(f"tensorflow.{name}"))(**fields)
+    return _class(name)(**fields)
+
+
+@functools.cache
+def _class(name: str) -> Any:
+    return message_factory.GetMessageClass(pool().FindMessageTypeByName(f"tensorflow.{name}"))
 
 
 def decode(name: str, data: bytes, what: str) -> Message:

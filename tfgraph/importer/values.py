@@ -43,14 +43,16 @@ def shape(proto: Message) -> Shape:
     dims = [dim.size for dim in proto.dim]
     if len(dims) > MAX_RANK:
         raise UnsupportedError(f"a shape has rank {len(dims)}, and the most is {MAX_RANK}")
-    require(min(dims, default=0) >= -1, f"the shape {dims} has a negative dimension")
-    return tuple(None if dim < 0 else dim for dim in dims)
+    if dims and min(dims) < -1:
+        raise Error(f"the shape {dims} has a negative dimension")
+    return tuple([None if dim < 0 else dim for dim in dims])
 
 
 def static_type(number: int, proto: Message) -> TensorType:
     """The type of a stored tensor, which is within the limits."""
     type = TensorType(dtype(number), shape(proto))
-    require(type.is_static, f"a stored tensor must have a known shape, found {shapes.show(type.shape)}")
+    if not type.is_static:
+        raise Error(f"a stored tensor must have a known shape, found {shapes.show(type.shape)}")
     if type.dtype.kind == "handle":
         raise UnsupportedError(f"stored tensors of dtype {type.dtype} are not supported")
     type.check_size()
@@ -133,9 +135,11 @@ _DECODERS: dict[str, Any] = {"type": dtype, "shape": shape, "tensor": tensor, "f
 def attribute(proto: Message) -> Any:
     """The Python value of an AttrValue. Lists are tuples, and a function is its name."""
     field = proto.WhichOneof("value")
-    require(field != "placeholder", f"the attribute placeholder '{proto.placeholder}' has no value")
+    if field == "placeholder":
+        raise Error(f"the attribute placeholder '{proto.placeholder}' has no value")
     if field in ("list", None):  # Old files leave an empty list out altogether.
         lists = [(descriptor.name, items) for descriptor, items in proto.list.ListFields()]
+        require(len(lists) < 2, "a list must hold values of one kind")
         return tuple(_decode(name, item) for name, items in lists for item in items)
     return _decode(field, getattr(proto, field))
 

@@ -127,13 +127,12 @@ class _Lowering:
         return [self.values[value] for value in end.operands]
 
     def op(self, op: ir.OpView) -> list[Value]:
-        name, node = name_of(op), node_of(op)
-        if name == GLOBAL:
+        if (name := name_of(op)) == GLOBAL:
             return [self.weights[op.attributes["name"].value]]
         if name != CONST and not is_static(op):
             _refuse_dynamic(op)
         operands = [self.values[value] for value in op.operands]
-        if node:
+        if node := node_of(op):
             return self.declared(op, node, operands)
         regions = [self.region(block) for block in blocks(op)]
         if name == WHILE:

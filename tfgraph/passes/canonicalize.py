@@ -2,7 +2,7 @@
 
 from jaxlib.mlir import ir
 
-from tfgraph.dialect.analysis import Analysis
+from tfgraph.dialect.analysis import Analysis, Memo
 from tfgraph.dialect.program import Program
 from tfgraph.passes.cse import merge_duplicates
 from tfgraph.passes.dce import remove_dead
@@ -23,15 +23,16 @@ def to_fixed_point(program: Program, defer_faults: bool = True) -> None:
     """Canonicalizes a program that is resolved already."""
 
     def transform(function: ir.OpView) -> None:
-        while _round(function, defer_faults):
+        memo: Memo = {}
+        while _round(function, defer_faults, memo):
             pass
 
     each_function(program, transform)
 
 
-def _round(function: ir.OpView, defer_faults: bool) -> bool:
+def _round(function: ir.OpView, defer_faults: bool, memo: Memo) -> bool:
     """The analysis is complete in itself, so only a rewrite or a merge can give another round something to find."""
-    analysis = Analysis(function, prune=True)
+    analysis = Analysis(function, prune=True, memo=memo)
     refine_types(analysis, defer_faults)
     materialize(function, analysis)
     rewrite_ops(function, fold)

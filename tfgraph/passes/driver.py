@@ -54,13 +54,16 @@ def rewrite_program(program: Program, rewrite: Rewrite) -> bool:
     return each_function(program, lambda function: rewrite_ops(function, rewrite))
 
 
-def apply_rule(op: ir.OpView, rule: Rule) -> bool:
-    """Replaces `op` by what a rule on `Symbol`s builds, unless the rule declines."""
+def apply_rule(op: ir.OpView, *rules: Rule) -> bool:
+    """Replaces `op` by what a rule on `Symbol`s builds, unless all of the rules decline."""
     node = node_of(op)
     assert node
+    operands, results = list(map(Symbol, op.operands)), list(map(type_of, op.results))
     with builder.in_place_of(op), blaming(op):
-        found = rule(node, [Symbol(value) for value in op.operands], results=[type_of(v) for v in op.results])
-        if found is None:
+        for rule in rules:
+            if (found := rule(node, operands, results=results)) is not None:
+                break
+        else:
             return False
         values = [symbol.ir for symbol in as_list(found)]
         for result, value in zip(op.results, values, strict=True):

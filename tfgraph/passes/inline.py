@@ -3,7 +3,7 @@
 from jaxlib.mlir import ir
 
 from tfgraph.dialect import attributes, structure
-from tfgraph.dialect.op import CALL, annotations_of, name_of, node_of, walk
+from tfgraph.dialect.op import CALL, annotations_of, definition_of, name_of, walk
 from tfgraph.dialect.program import INITIALIZER, Program
 from tfgraph.dialect.structure import body_of, symbol
 from tfgraph.limits import limits
@@ -50,7 +50,7 @@ def _inline(call: ir.OpView, body: ir.Block) -> None:
 
 
 def _references(function: ir.OpView) -> list[str]:
-    values = [a for op in walk(body_of(function)) if not node_of(op) for a in attributes.of(op).values()]
+    values = [a for op in walk(body_of(function)) if not definition_of(op) for a in attributes.of(op).values()]
     values += [item for value in values if isinstance(value, ir.ArrayAttr) for item in value]
     return [value.value for value in values if isinstance(value, ir.FlatSymbolRefAttr)]
 

@@ -10,7 +10,7 @@ from tfgraph.passes.driver import apply_rule, is_pinned
 
 def simplify(op: ir.OpView) -> bool:
     if definition := definition_of(op):
-        return any(not is_pinned(op) and apply_rule(op, rule) for rule in definition.simplifications)
+        return bool(definition.simplifications) and not is_pinned(op) and apply_rule(op, *definition.simplifications)
     if name_of(op) not in CONTROL:
         return False
     return _bypass_invariants(op) if name_of(op) == WHILE else _take_branch(op) or _bypass_common_results(op)
