@@ -112,6 +112,8 @@ def _parse_text(text: str, message: Message, path: Path, strict: bool) -> None:
         why = re.sub(r"^\d+(:\d+)? : ", "", str(error)).removeprefix(f"'{source}': ")[:200]
         why += "; the file may be cut off" * (line >= text.rstrip().count("\n") + 1)
         raise Error(why, Place(str(path), line, error.GetColumn() or 1, source)) from None
+    except SystemError:  # Protobuf's extension cannot look up a name that is not UTF-8.
+        raise Error(f"{path} is not a valid {message.DESCRIPTOR.name}: a name in it is not UTF-8") from None
     except (ValueError, TypeError, OverflowError) as error:
         raise Error(f"{path} is not a valid {message.DESCRIPTOR.name}: {str(error)[:200]}") from None
 

@@ -4,11 +4,12 @@ import contextlib
 import os
 import random
 import re
+import shutil
+from pathlib import Path
 
 import pytest
-import tensorflow as tf
 from google.protobuf import text_format
-from importer.graphs import old_graph, reference_variable, save_checkpoint, session, v1
+from tensorflow.core.protobuf.meta_graph_pb2 import MetaGraphDef
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import tfgraph as tg
@@ -29,31 +30,7 @@ def small_tensors(monkeypatch):
 
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("models")
-    with old_graph(), session() as live:
-        x, v = v1.placeholder(tf.float32, [2], "x"), reference_variable([1.0, 2.0], "v")
-        w = v1.get_variable("w", [4], partitioner=v1.fixed_size_partitioner(2))
-        text = reference_variable(["a", "bc"], "text")
-
-        def step(i, s):
-            return i + 1, v1.cond(i < 1, lambda: v1.assign_add(v, s) + 1, lambda: s * x)
-
-        tf.identity_n([v1.while_loop(lambda i, _: i < 3, step, [0, x])[1], tf.identity(w), text], "y")
-        live.run(v1.global_variables_initializer())
-        save_checkpoint(folder, live)
-        v1.train.Saver(write_version=1).save(live, str(folder / "old"), write_meta_graph=False)
-    module = tf.Module()
-    module.v, module.table = tf.Variable(2), tf.lookup.experimental.MutableHashTable(tf.int32, tf.int32, 0)
-    (folder / "asset.txt").write_text("a")
-    module.asset = tf.saved_model.Asset(str(folder / "asset.txt"))
-
-    @tf.function(input_signature=[tf.TensorSpec([], tf.int32)], autograph=False)
-    def serve(n):
-        (total,) = tf.while_loop(lambda s: s < n, lambda s: (tf.cond(s < 2, lambda: s + module.v, lambda: s * 2),), [0])
-        return module.table.lookup(total), tf.identity(module.asset)
-
-    tf.saved_model.save(module, str(folder / "saved"), serve)
-    return folder
+    return shutil.copytree(Path(__file__).with_name("specimens"), tmp_path_factory.mktemp("models") / "copy")
 
 
 @contextlib.contextmanager
@@ -109,10 +86,10 @@ def mutate_message(choose, message):
                 item.ParseFromString(new.SerializeToString())
             else:
                 setattr(owner, name, new) if key is None else getattr(owner, name).__setitem__(key, new)
-    return message.SerializeToString()
+    return message.SerializeToString(deterministic=True)
 
 
-@pytest.mark.parametrize(("name", "kind"), [("model.meta", v1.MetaGraphDef), ("saved/saved_model.pb", SavedModel)])
+@pytest.mark.parametrize(("name", "kind"), [("model.meta", MetaGraphDef), ("saved/saved_model.pb", SavedModel)])
 def test_binary_graphs(models, name, kind):
     with restoring(path := models / name) as original:
         for seed in range(EXAMPLES):
@@ -123,8 +100,23 @@ def test_binary_graphs(models, name, kind):
             survives(path)
 
 
+@pytest.mark.parametrize("name", ["model.meta", "saved"])
+def test_the_specimens_are_sound(models, name):
+    verify(import_model(models / name))
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [(b"list { shape {} i: 1 }", "values of one kind"), (b"type: \xff", "not UTF-8|no value named")],
+)
+def test_an_attribute_that_no_writer_would_make(tmp_path, value, message):
+    (tmp_path / "graph").write_bytes(b'node { name: "y" op: "Unknown" attr { key: "a" value { %s } } }' % value)
+    with pytest.raises(tg.Error, match=message):
+        import_model(tmp_path / "graph", outputs=["y"])
+
+
 def test_text_graphs(models):
-    graph_def = v1.MetaGraphDef.FromString((models / "model.meta").read_bytes()).graph_def
+    graph_def = MetaGraphDef.FromString((models / "model.meta").read_bytes()).graph_def
     del graph_def.node[30:]
     original = text_format.MessageToString(graph_def).encode()
     words = re.findall(rb"\S+\s+", original)
