@@ -17,6 +17,8 @@ def as_array(value: Any, dtype: DType | None = None) -> Array:
     """
     if dtype is dtypes.string:
         return dense.strings(value)
+    if type(value) is float and dtype is dtypes.float32 and abs(value) < 1e38:  # The checks below are slow.
+        return np.array(value, np.float32)
     try:
         array = np.asarray(value)
     except UnicodeError:  # NumPy cannot mix `str` with `bytes` that are not ASCII.

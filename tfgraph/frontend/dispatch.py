@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,15 +13,13 @@ from tfgraph.dialect import OPS, DType, Effect, Node, TensorType, dtypes, functi
 from tfgraph.dialect.declaration import OpDef
 from tfgraph.dialect.signature import REQUIRED, Attr, Port
 from tfgraph.dialect.verifier import unknown_op
-from tfgraph.errors import Error, UnsupportedError
+from tfgraph.errors import Error, UnsupportedError, require
 from tfgraph.frontend import interchange, lazy, sites, staging, steps
 from tfgraph.frontend.cells import Cell, Literal, Step, show
 from tfgraph.frontend.tensor import Tensor, value_of
 
 _KINDS = ("bool", "uint", "int", "float", "complex")  # Literals that share a type take the last kind among them.
-KEPT_RECIPES = 4096
 
-_recipes: dict[Hashable, Step] = {}
 _anonymous = itertools.count()
 
 
@@ -85,8 +83,6 @@ def _apply(name: str, operands: Sequence[Any], attrs: dict[str, Any]) -> tuple[N
             raise _undeclared(name)
         if declared.kind == "reducer":
             raise Error("this op needs a computation; use Builder.reduce")
-        if (recipe := _recipe(declared, operands, attrs)) and (known := _recipes.get(recipe)):
-            return known.node, lazy.defer(known, [operands[0]._cell])
         cells, sizes, parameters = _bind(declared, operands, attrs)
         if attrs:
             attrs = {key: value for key, value in attrs.items() if _is_given(declared, key, value)}
@@ -108,23 +104,9 @@ def _apply(name: str, operands: Sequence[Any], attrs: dict[str, Any]) -> tuple[N
             cells = [cell for index, cell in enumerate(cells) if index not in step.fixed]
         if step.results and step.results[0].data is not None and _is_settled(step):
             return step.node, [Cell(result.type, result.data) for result in step.results]
-        if recipe and len(cells) == 1 and len(_recipes) < KEPT_RECIPES:
-            _recipes[recipe] = step
         return step.node, lazy.defer(step, cells)
     except Error as error:
         raise sites.blame(error, name).with_traceback(None) from error.__cause__
-
-
-def _recipe(declared: OpDef, operands: Sequence[Any], attrs: dict[str, Any]) -> Hashable:
-    """A key for a lazy op on one tensor with plain integer parameters, which would be slow to convert each time."""
-    if not declared.parameters or len(operands) != 2 or type(operands[0]) is not Tensor or staging.current():
-        return None
-    cell, parameter = operands[0]._cell, operands[1]
-    numbers = parameter if type(parameter) is tuple else (parameter,)
-    if cell.region or any(type(n) is not int for n in numbers) or any(type(v) is not bool for v in attrs.values()):
-        return None
-    is_data_then_parameter = declared.signature.operands[0].name not in declared.parameters
-    return (declared, cell.type, parameter, *attrs.items()) if is_data_then_parameter else None
 
 
 def _undeclared(name: str) -> Error:
@@ -163,6 +145,10 @@ def _bind(declared: OpDef, operands: Sequence[Any], attrs: dict[str, Any]) -> tu
         cells = [operand._cell for operand in operands if type(operand) is Tensor]
         if len(cells) == len(ports):
             return cells, [], []
+    elif _ends_in_integers(declared) and _is_lazy(operands[0]) and _is_integers(operands[1]):
+        require(ports[1].name not in attrs, f"operand '{ports[1].name}' is given twice")
+        attrs[ports[1].name] = operands[1]  # Folded at once, since it would be slow to make a tensor of it.
+        return [operands[0]._cell], [], []
     items: list[Any] = []
     sizes, parameters = [], []
     literal_ports = {}
@@ -188,6 +174,24 @@ def _bind(declared: OpDef, operands: Sequence[Any], attrs: dict[str, Any]) -> tu
 @functools.cache
 def _takes_single_tensors(declared: OpDef) -> bool:
     return not declared.parameters and not any(port.count for port in declared.signature.operands)
+
+
+@functools.cache
+def _ends_in_integers(declared: OpDef) -> bool:
+    """Whether the op takes one tensor, and then axes or sizes that XLA needs as a constant."""
+    if len(ports := declared.signature.operands) != 2 or ports[0].count or declared.run_time_parameters:
+        return False
+    index = declared.signature.attrs.get(str(ports[1].type))
+    is_index = index is not None and set(index.allowed) == {dtypes.int32, dtypes.int64}
+    return is_index and declared.parameters == {ports[1].name}
+
+
+def _is_lazy(value: Any) -> bool:
+    return type(value) is Tensor and not value._cell.region and not staging.current()
+
+
+def _is_integers(value: Any) -> bool:
+    return type(value) is int or (type(value) is tuple and len(value) <= 8 and {*map(type, value)} <= {int})
 
 
 def _complete(ports: Sequence[Port], operands: Sequence[Any], attrs: dict[str, Any]) -> list[Any]:
@@ -226,8 +230,7 @@ def _dtype_of_small(spelling: str, values: tuple[Any, ...], declared: OpDef, att
 
 def _is_small(value: Any) -> bool:
     """Whether the value is a number or a shape, whose conversion is worth remembering."""
-    kind = type(value)
-    return kind in (int, float, bool) or (kind is tuple and len(value) <= 8 and {*map(type, value)} <= {int})
+    return type(value) in (float, bool) or _is_integers(value)
 
 
 def _common_dtype(values: Sequence[Any], attr: Attr | None = None) -> DType:

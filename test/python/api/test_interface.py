@@ -50,7 +50,8 @@ def test_threads_can_be_the_first_to_use_the_package():
         from concurrent.futures import ThreadPoolExecutor
         assert "numpy" not in sys.modules
         list(ThreadPoolExecutor(8).map(lambda name: getattr(tg, name), ["load", "nn", "function", "Tensor", "op"]))
-        assert tg.limits.max_nodes and signal.getsignal(signal.SIGINT) in (signal.default_int_handler, signal.SIG_IGN)"""
+        assert tg.limits.max_nodes
+        assert signal.getsignal(signal.SIGINT) in (signal.default_int_handler, signal.SIG_IGN)"""
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
@@ -61,6 +62,7 @@ def test_threads_can_be_the_first_to_use_the_package():
         (lambda x: tg.zeros(), TypeError),
         (lambda x: tg.trace(lambda a, b: a, x), TypeError),
         (lambda x: tg.stack(3), Exception),
+        (lambda x: tg.op("Sum", x, 0, axis=1), Exception),
         (lambda x: tg.concatenate(None), Exception),
         (lambda x: tg.update([x], [x], 3), Exception),
         (lambda x: tg.save({"x": x}, "swapped.safetensors"), Exception),
