@@ -54,7 +54,7 @@ class _Precomputation:
         def is_needed(value: ir.Value) -> bool:
             return any(use.owner.operation not in inside for use in value.uses)
 
-        needed = {self.recipes[op.result] for op in ops if name_of(op) == GLOBAL and is_needed(op.result)}
+        needed = {op.attributes["name"].value for op in ops if name_of(op) == GLOBAL and is_needed(op.result)}
         made: list[tuple[ir.Value, Array]] = []
         for value in [value for op in derived for value in op.results if is_needed(value)]:
             with contextlib.suppress(Error):  # The op is left to fail when it runs.
