@@ -19,6 +19,7 @@ from tfgraph.passes.hoist_projections import hoist_projections
 from tfgraph.passes.hoist_transposes import hoist_transposes
 from tfgraph.passes.infer_shapes import infer_shapes
 from tfgraph.passes.inline import inline
+from tfgraph.passes.multiply_before_gather import multiply_before_gather
 from tfgraph.passes.partition import partition
 from tfgraph.passes.place import place
 from tfgraph.passes.place_barriers import place_barriers
@@ -44,6 +45,7 @@ PASSES: dict[str, Callable[..., Any]] = {
     "tfg-precompute-weights": precompute_weights,
     "tfg-hoist-projections": hoist_projections,
     "tfg-fuse-lookups": fuse_lookups,
+    "tfg-multiply-before-gather": multiply_before_gather,
     "tfg-hoist-transposes": hoist_transposes,
     "tfg-chunk-batches": chunk_batches,
     "tfg-place-barriers": place_barriers,

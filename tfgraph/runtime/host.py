@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from jaxlib.mlir import ir
 
+from tfgraph.dialect import Node
 from tfgraph.dialect.analysis import branch_index
 from tfgraph.dialect.locations import blame, place
 from tfgraph.dialect.op import (
@@ -57,11 +58,12 @@ class Call:
 class HostProgram:
     def __init__(self, session: Session, program: Program, name: str, device: Device) -> None:
         writer = _Writer(session, program, device)
-        body = writer.source.compile(writer.function(body_of(program.function(name)), []))
-        self._body = np.errstate(all="ignore")(body)
+        self._body = writer.source.compile(writer.function(body_of(program.function(name)), []))
 
     def __call__(self, arguments: Sequence[Any]) -> list[Any]:
-        return self._body(Call(np.geterr()), *arguments)
+        call = Call(np.geterr())
+        with np.errstate(all="ignore"):
+            return self._body(call, *arguments)
 
 
 class _Writer:
@@ -72,6 +74,7 @@ class _Writer:
         self._variables: dict[ir.Value, str] = {}
         self._constants: dict[ir.Value, str] = {}
         self._in_numpy: set[ir.Value] = set()
+        self._host_ops: dict[Hashable, HostOp] = {}
 
     def function(self, block: ir.Block, captured: Sequence[ir.Value]) -> str:
         """It takes the call, the block's arguments and the values from outside. It drops each after its last use."""
@@ -113,9 +116,8 @@ class _Writer:
         if name in (TO_HOST, TO_DEVICE):  # The op that takes the value makes the copy, if memory is not shared.
             return [f"{results} = {operands}", "call.transfers += 1"]
         if name == LAUNCH:
-            launch = _launcher(
-                self._session, self._program, self._functions[op.attributes["callee"].value], self._device
-            )
+            callee = self._functions[op.attributes["callee"].value]
+            launch = _launcher(self._session, self._program, callee, self._device)
             return [f"{results} = {refer(launch)}(call, {operands})"]
         if len(op.regions):
             return self._loop(op) if name == WHILE else self._branch(op)
@@ -125,8 +127,13 @@ class _Writer:
             return [f"{results} = {refer(self._compiled_for_host(op))}({operands})"]
         read = self._names(op.operands) if node.op.kind == "storage" else list(map(self._array, op.operands))
         self._in_numpy.update(() if node.op.kind == "storage" else op.results)
-        host_op = HostOp(node, list(map(operand_of, op.operands)), list(map(type_of, op.results)))
-        return host_op.statements(self.source, read, self._names(op.results), self._session.state)
+        return self._host_op(node, op).statements(self.source, read, self._names(op.results), self._session.state)
+
+    def _host_op(self, node: Node, op: ir.OpView) -> HostOp:
+        """Ops that are alike share what inference finds, so a new size costs each kind of them once."""
+        operands, results = list(map(operand_of, op.operands)), list(map(type_of, op.results))
+        key = (node, *((operand.type, id(operand.data)) for operand in operands), *results)
+        return self._host_ops.get(key) or self._host_ops.setdefault(key, HostOp(node, operands, results))
 
     def _array(self, value: ir.Value) -> str:
         [name] = self._names([value])

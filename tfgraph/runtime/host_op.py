@@ -60,13 +60,13 @@ class HostOp:
             node.refuse_unread_attributes(rule)
             found = [result.type for result in node.infer(operands)]
             self._results, self._inferred = list(map(TensorType.meet, found, results)), found
+        self._table = _ResultTypes(node, rule, operands, self._results)
 
     def statements(self, source: Source, operands: Sequence[str], results: Sequence[str], state: State) -> list[str]:
         """Lines that set the variables `results` from the expressions `operands`."""
-        table = _ResultTypes(self._node, self._rule, self._operands, self._results)
-        key = [f"{operands[i]}.shape" for i in table.sized] + [
-            f"asarray({operands[i]}).tobytes()" for i in table.valued
-        ]
+        table = self._table
+        key = [f"{operands[index]}.shape" for index in table.sized]
+        key += [f"asarray({operands[index]}).tobytes()" for index in table.valued]
         if self._inferred is not None and (not key or self._takes_any_size()):
             lines, types = [], source.refer(self._results)
         else:

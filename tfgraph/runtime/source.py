@@ -13,7 +13,7 @@ import numpy as np
 class Source:
     def __init__(self) -> None:
         self._lines: list[str] = []
-        self._globals: dict[str, Any] = {"asarray": np.asarray}
+        self._globals: dict[str, Any] = {"__name__": __name__, "asarray": np.asarray}
         self._names: dict[int, str] = {}
 
     def __str__(self) -> str:
@@ -33,7 +33,7 @@ class Source:
 
     def compile(self, name: str) -> Callable[..., Any]:
         exec(compile(str(self), "<host program>", "exec"), self._globals)
-        return self._globals.pop(name)  # No cycle keeps the weights that it refers to alive.
+        return self._globals[name]
 
 
 def indented(lines: Iterable[str]) -> list[str]:

@@ -94,5 +94,6 @@ class TensorList(Handle):
         if not items or any(item is None for item in items):
             zeros = self.zeros(shape)
             items = [zeros if item is None else item for item in items] or [zeros]
-        TensorType(dtypes.as_dtype(items[0].dtype), (len(indices), *items[0].shape)).check_size()
+        assert self.element_dtype
+        TensorType(self.element_dtype, (len(indices), *items[0].shape)).check_size()
         return np.concatenate([np.asarray(item)[None] for item in items])[: len(indices)]

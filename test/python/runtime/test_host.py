@@ -142,6 +142,14 @@ def test_only_heavy_ops_compile_for_a_new_size(both):
     assert counts.compiles == 0
 
 
+def test_a_heavy_op_that_meets_many_sizes_warns_at_the_callers_line(both):
+    model, _ = both(lambda x: tf.unique(x).y[:, None] @ TABLE[:1], f32(1))
+    with pytest.warns(tg.RecompileWarning) as caught:
+        for size in range(1, 11):
+            model(np.float32(np.arange(10) % size))
+    assert [warning.filename for warning in caught] == [__file__]
+
+
 def test_threads_meet_new_sizes_together(both):
     model, _ = both(lambda x: tf.unique(x).y[1:] + tf.unique(x).y[:-1], i32(1))
     inputs = [np.int32(np.arange(600) % (size + 1)) for size in range(600)]
@@ -187,10 +195,8 @@ def test_a_size_that_a_type_promises_is_checked(load):
 
 def test_the_text_of_a_model_is_never_code(load):
     message = "'); 1 / 0 # {x}"
-    model = load(
-        DISTINCT
-        + f'%y = "tfg.CheckNumerics"(%u#0) {{message = "{message}"}} : (tensor<?xf32>) -> tensor<*xf32> loc("{message}")'
-    )
+    check = f'%y = "tfg.CheckNumerics"(%u#0) {{message = "{message}"}} : (tensor<?xf32>) -> tensor<*xf32>'
+    model = load(f'{DISTINCT}{check} loc("{message}")')
     with pytest.raises(tg.Error) as caught:
         model(np.float32([np.nan]))
     assert str(caught.value) == f"node '{message}': CheckNumerics: {message} : Tensor had NaN values"

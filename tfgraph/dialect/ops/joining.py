@@ -58,8 +58,8 @@ def pack(values: list[Operand], axis: int) -> Shape:
 @evaluates("Pack")
 def evaluate_pack(values: list[Array], axis: int) -> Array:
     """`np.stack` spends longer on its checks than on small arrays."""
-    with_axis = (*[slice(None)] * (axis % (values[0].ndim + 1)), None)
-    return np.concatenate([x[with_axis] for x in values], axis)
+    with_axis = (*[slice(None)] * (axis % (len(values[0].shape) + 1)), None)
+    return np.concatenate([np.asarray(x)[with_axis] for x in values], axis)
 
 
 @declare("Unpack", kind="movement")
