@@ -11,11 +11,10 @@ from tfgraph.native.llvm import Vector, where
 
 # Adding this rounds a float32 to an integer, and leaves that integer's exponent field in the lowest bits.
 _ROUNDER = 1.5 * 2**23 + 127
-_LN2_HIGH = 355 / 512  # Its product with any exponent is exact.
 
 # Minimax fits, each good to less than a unit in float32's last place.
-# Of (e^x - 1 - x) / x^2, within log(2) / 2 of zero.
-_EXPM1 = [0.499999982, 0.166665438, 0.0416671999, 0.00836649695, 0.00138824544]
+# Of (e^x - 1) / x, within log(2) / 2 of zero.
+_EXPM1 = [1, 0.499999982, 0.166665438, 0.0416671999, 0.00836649695, 0.00138824544]
 # Of -log(erfc(x)) / x, from 0 to 4.
 _ERF = [1.12837921, 0.636616478, 0.102814542, -0.0193220974, 2.0625038e-4, 1.25136485e-3, -3.80867583e-4, 4.06900845e-5]
 # Of erfc(x) e^(x^2) / t, from 0 to 9.5, in powers of t - 1/2, where t is 2 / (2 + x).
@@ -27,39 +26,42 @@ def _polynomial(x: Vector, coefficients: Sequence[float]) -> Vector:
     return functools.reduce(lambda total, term: total * x + term, coefficients[-2::-1], x.like(coefficients[-1]))
 
 
-def _exponential(x: Vector) -> tuple[Vector, Vector]:
-    """e^x as `scale * (1 + fraction)`, for x up to 89. The scale goes from zero to infinity."""
-    x = where(x < -88, -88, x)
-    rounded = x * math.log2(math.e) + _ROUNDER
-    exponent = rounded - _ROUNDER
-    rest = exponent * (_LN2_HIGH - math.log(2)) + (exponent * -_LN2_HIGH + x)
-    return rounded.with_bits("shl", 23), rest * rest * _polynomial(rest, _EXPM1) + rest
+def _powers(x: Vector) -> tuple[Vector, Vector]:
+    """e^-x as `scale * e^rest`, for x from -89 up. The scale is a power of two, from infinity down to zero."""
+    x = where(x > 88, 88, x)
+    rounded = x * -math.log2(math.e) + _ROUNDER
+    return rounded.with_bits("shl", 23), (_ROUNDER - rounded) * math.log(2) - x
 
 
-def _expm1(x: Vector) -> Vector:
-    scale, fraction = _exponential(x)
-    return scale * fraction + (scale - 1)
+def _decay(x: Vector) -> Vector:
+    """e^-x"""
+    scale, rest = _powers(x)
+    return scale * _polynomial(rest, [1, *_EXPM1])
+
+
+def _drop(x: Vector) -> Vector:
+    """e^-x - 1"""
+    scale, rest = _powers(x)
+    return scale * rest * _polynomial(rest, _EXPM1) + (scale - 1)
 
 
 def sigmoid(x: Vector) -> Vector:
-    scale, fraction = _exponential(-where(x < -89, -89, x))
-    return 1 / (scale * (fraction + 1) + 1)
+    return 1 / (_decay(where(x < -89, -89, x)) + 1)
 
 
 def tanh(x: Vector) -> Vector:
-    drop = _expm1(abs(x) * -2)
+    drop = _drop(abs(x) * 2)
     return _with_sign(drop / (drop + 2), x)
 
 
 def erf(x: Vector) -> Vector:
     size = where((size := abs(x)) > 4.25, 4.25, size)
-    return _with_sign(_expm1(-size * _polynomial(size, _ERF)), x)
+    return _with_sign(_drop(size * _polynomial(size, _ERF)), x)
 
 
 def erfc(x: Vector) -> Vector:
     t = 2 / (abs(x) + 2)
-    scale, fraction = _exponential(-(x * x))
-    tail = _polynomial(t - 0.5, _ERFC) * t * (scale * fraction + scale)
+    tail = _polynomial(t - 0.5, _ERFC) * t * _decay(x * x)
     return where(x < 0, 2 - tail, tail)
 
 
@@ -78,7 +80,7 @@ def _with_sign(negative: Vector, x: Vector) -> Vector:
 
 # These ops are declared as formulas, which serve here as they do for NumPy and for StableHLO.
 _DECLARED = "Add AddV2 Sub Mul Neg Square Maximum Minimum ClipByValue LeakyRelu Elu Selu Softsign"
-_XP = SimpleNamespace(where=where, isnan=lambda x: x != x, expm1=_expm1)
+_XP = SimpleNamespace(where=where, isnan=lambda x: x != x, expm1=lambda x: _drop(-x))
 
 FORMULAS: dict[str, Callable[..., Vector]] = {
     **{name: functools.partial(rule.function, xp=_XP) for name in _DECLARED.split() if (rule := OPS[name].evaluate)},

@@ -119,9 +119,8 @@ class _Task:
                 else:
                     add_channels(pixels, product.depths[part], tap * sum(product.depths) + sum(product.depths[:part]))
 
-        corners = [row * product.columns + column for row in rows]
-        places = [(column + at, corner + at, count) for corner in corners for at, count in spans]
-        self.code.side_by_side([functools.partial(self.finish, total, *place) for total, place in zip(sums, places)])
+        for (row, (at, count)), total in zip(itertools.product(rows, spans), sums):
+            self.finish(total, column + at, row * product.columns + column + at, count)
 
     def finish(self, total: Vector, column: Int, element: Int, count: int) -> None:
         values, lanes = [total], total.lanes

@@ -59,16 +59,6 @@ class Function:
         self.do(f"{block}:")
         self._block = block
 
-    def side_by_side(self, parts: Sequence[Callable[[], object]]) -> None:
-        """Interleaves independent runs of straight code, so that one's latency hides behind the others."""
-        before, runs = self._lines, []
-        for part in parts:
-            self._lines = []
-            part()
-            runs.append(self._lines)
-        self._lines = before
-        before += filter(None, itertools.chain(*itertools.zip_longest(*runs)))
-
     def leave(self) -> None:
         self.do("ret ptr null")
         self._enter(self._fresh())
@@ -97,7 +87,8 @@ class Function:
         before, head, after, carried = self._block, self._fresh(), self._fresh(), state or []
         self.do(f"br label %{head}")
         self._enter(head)
-        place, first = len(self._lines), [self.int(start), *carried]
+        place = len(self._lines)
+        first: list[Value] = [self.int(start), *carried]
         current: list[Any] = [type(value)(self, self._fresh("%"), value.type) for value in first]
         index, *carried[:] = current
         yield index
@@ -171,9 +162,6 @@ class Int(Value):
 
     def at_most(self, limit: Any) -> Int:
         return where(self < limit, self, limit)
-
-    def at_least(self, limit: Any) -> Int:
-        return where(self < limit, limit, self)
 
 
 class Pointer(Value):

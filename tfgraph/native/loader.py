@@ -4,6 +4,7 @@ import functools
 import hashlib
 import os
 import threading
+import warnings
 
 from tfgraph import disk_cache, jax_internals
 from tfgraph.native import kernel, threads, tiling
@@ -46,9 +47,21 @@ def _compiler() -> _Compiler:
     return _Compiler()
 
 
-def is_enabled() -> bool:
-    """The kernels wait with POSIX's `sched_yield`. `TFGRAPH_NATIVE=0` leaves every op to XLA."""
-    return os.name == "posix" and os.environ.get("TFGRAPH_NATIVE") != "0"
+def is_available() -> bool:
+    """If not, XLA runs every op. The kernels wait with POSIX's `sched_yield`."""
+    with _lock:
+        return os.name == "posix" and os.environ.get("TFGRAPH_NATIVE") != "0" and _is_accepted()
+
+
+@functools.cache
+def _is_accepted() -> bool:
+    """A later XLA may refuse the version of its interface that the kernels follow."""
+    try:
+        jax_internals.register_handler(threads.RUN, _compiler().engine.get_function_address(threads.RUN))
+    except (ImportError, OSError, RuntimeError) as error:
+        warnings.warn(f"tfgraph's own kernels cannot be used, so models will be slower: {error}", stacklevel=1)
+        return False
+    return True
 
 
 def load(product: Product, rows: int) -> str:

@@ -8,7 +8,7 @@ from tfgraph.native.llvm import Function, Int, Pointer, module
 from tfgraph.native.product import MAX_BUFFERS
 
 RUN = "tfgraph.run"
-MIN_TASKS = 4  # For each thread. Fewer do not pay for waking it.
+WAKING_TASKS = 2  # What waking a thread costs the caller.
 
 # Where XLA's C interface (xla/ffi/api/c_api.h) has what we need, in 64-bit words. Later versions only append.
 FFI_VERSION = 3 << 32  # 0.3, as two 32-bit numbers.
@@ -45,11 +45,7 @@ def _run() -> Function:
     blocks = (rows + task_rows - 1) // task_rows
     tasks = blocks * bands
 
-    pool = code.stack(1)
-    pool[0] = 1
-    with code.when(tasks >= 2 * MIN_TASKS):
-        _ask(code, frame, API_THREAD_COUNT, pool)
-    threads = ((tasks // MIN_TASKS).at_most(pool.int(0))).at_least(1)
+    threads = _count_threads(code, frame, tasks)
 
     job = code.call(Pointer, "calloc", threads * LINE + TAKEN, code.int(8))
     for word, value in enumerate([task, rows, task_rows, blocks, tasks, threads]):
@@ -74,6 +70,21 @@ def _answer_version_query(code: Function, extension: Pointer) -> None:
         metadata = extension[EXTENSION_METADATA]
         metadata[METADATA_VERSION], metadata[METADATA_TRAITS], metadata[METADATA_STATE] = FFI_VERSION, 0, 0
         code.leave()
+
+
+def _count_threads(code: Function, frame: Pointer, tasks: Int) -> Int:
+    """n threads take about `tasks / n + n * WAKING_TASKS`."""
+    pool, count = code.stack(1), code.stack(1)
+    pool[0] = count[0] = 1
+    _ask(code, frame, API_THREAD_COUNT, pool)
+
+    def another_pays() -> Int:
+        more = count.int(0) + 1
+        return (pool.int(0) >= more) & (tasks >= more * more * WAKING_TASKS)
+
+    with code.while_(another_pays):
+        count[0] = count.int(0) + 1
+    return count.int(0)
 
 
 def _ask(code: Function, frame: Pointer, function: int, *arguments: Pointer) -> None:

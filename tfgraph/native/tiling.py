@@ -8,8 +8,8 @@ from typing import NamedTuple
 from tfgraph.native.product import Product
 
 MAX_TILE = 8  # Rows or vectors. Each row takes a general register for its address.
-TASK_STEPS = 2**15  # Vector multiply-adds: a few microseconds.
-TASK_WEIGHTS = 2**15  # Floats. They stay in the level 2 cache while the rows go by.
+TASK_STEPS = 2**13  # Vector multiply-adds: about two microseconds.
+TASK_WEIGHTS = 2**14  # Floats. They stay in the level 2 cache while the rows go by.
 MANY_ROWS = 840  # Every tile height divides it, so all larger batches share one kernel.
 
 

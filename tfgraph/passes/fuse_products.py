@@ -22,14 +22,14 @@ MIN_WORK = 2**14  # Multiply-adds. XLA is as quick with fewer, and a small model
 
 
 def fuse_products(program: Program) -> bool:
-    return loader.is_enabled() and each_function(program, _fuse_all)
+    return each_function(program, _fuse_all)
 
 
 def _fuse_all(function: ir.OpView) -> bool:
     changed = False
     for op in [op for op in walk(body_of(function)) if name_of(op)[4:] in MATCHERS]:
-        if (found := match(op)) and found.product.terms * _size(op.result) >= MIN_WORK:
-            _fuse([op, *_followers(op, found.product.columns)], found)
+        if (found := match(op)) and found.product.terms * _size(op.result) >= MIN_WORK and loader.is_available():
+            _fuse(_with_followers(op, found.product.columns), found)
             changed = True
     if changed:
         remove_dead(function)
@@ -40,23 +40,23 @@ def _size(value: ir.Value) -> int:
     return type_of(value).size or 0
 
 
-def _followers(root: ir.OpView, columns: int) -> list[ir.OpView]:
+def _with_followers(root: ir.OpView, columns: int) -> list[ir.OpView]:
     """The longest run of users, in the block's order, that a kernel can apply and of which only the last is needed."""
     ops, longest = [root], 1
-    while len(ops) <= MAX_STEPS and (users := _other_users(ops)):
+
+    def other_users(of: list[ir.OpView]) -> list[ir.OpView]:
+        return [use.owner for op in of for use in op.result.uses if use.owner not in ops]
+
+    while len(ops) <= MAX_STEPS and (users := other_users(ops)):
         if any(user.operation.block != root.operation.block for user in users):
             break
         first = next(user for user in users if not any(other.is_before_in_block(user) for other in users))
         if not _can_follow(first, [op.result for op in ops], columns):
             break
         ops.append(first)
-        if not _other_users(ops, ops[:-1]):
+        if not other_users(ops[:-1]):
             longest = len(ops)
-    return ops[1:longest]
-
-
-def _other_users(ops: list[ir.OpView], of: list[ir.OpView] | None = None) -> list[ir.OpView]:
-    return [use.owner for op in of or ops for use in op.result.uses if use.owner not in ops]
+    return ops[:longest]
 
 
 def _can_follow(op: ir.OpView, results: list[ir.Value], columns: int) -> bool:
@@ -71,7 +71,7 @@ def _can_follow(op: ir.OpView, results: list[ir.Value], columns: int) -> bool:
 def _spread(value: ir.Value, user: ir.OpView, columns: int) -> Spread | None:
     if type_of(value).dtype is not dtypes.float32:
         return None
-    dims = tuple(itertools.dropwhile((1).__eq__, type_of(value).dims))
+    dims = tuple(itertools.dropwhile(lambda dim: dim == 1, type_of(value).dims))
     if not dims:
         return Spread.SCALAR
     if math.prod(dims) == columns and type_of(user.result).dims[-len(dims) :] == dims:
@@ -80,33 +80,36 @@ def _spread(value: ir.Value, user: ir.OpView, columns: int) -> Spread | None:
 
 
 def _fuse(ops: list[ir.OpView], found: Match) -> None:
-    columns, results = found.product.columns, [op.result for op in ops]
-    inputs = [[(v, None if v in results else _spread(v, op, columns)) for v in op.operands] for op in ops[1:]]
-    operands = list(dict.fromkeys((value, spread) for used in inputs for value, spread in used if spread))
-    numbered = [(results[0], None), *operands, *((value, None) for value in results[1:])]
-    epilogue = [
-        Step(name_of(op)[4:], tuple(map(numbered.index, used)), _attrs(op)) for op, used in zip(ops[1:], inputs)
-    ]
-    product = dataclasses.replace(found.product, operands=tuple(s for _, s in operands), epilogue=tuple(epilogue))
+    product, operands = _with_epilogue(found.product, ops)
+    kernel, result = loader.load(product, _size(ops[0].result) // product.columns), ops[-1].result
     with ir.InsertionPoint(ops[-1]), ops[0].location:
-        buffers = [*found.inputs, _packed(found, product), *(Symbol(value) for value, _ in operands)]
-        kernel = loader.load(product, _size(results[0]) // columns)
-        results[-1].replace_all_uses_with(
-            build("NativeProduct", buffers, kernel=kernel, shape=type_of(results[-1]).dims).ir
-        )
+        buffers = [*found.inputs, _packed(found), *operands]
+        result.replace_all_uses_with(build("NativeProduct", buffers, kernel=kernel, shape=type_of(result).dims).ir)
     for op in reversed(ops):
         op.erase()
 
 
-def _attrs(op: ir.OpView) -> tuple[tuple[str, float], ...]:
+def _with_epilogue(product: Product, ops: list[ir.OpView]) -> tuple[Product, list[Symbol]]:
+    """The product that also applies the ops after the first, and their operands from elsewhere."""
+    results, followers = [op.result for op in ops], ops[1:]
+    uses = [[(v, None if v in results else _spread(v, op, product.columns)) for v in op.operands] for op in followers]
+    operands = list(dict.fromkeys((value, spread) for used in uses for value, spread in used if spread))
+    numbered = [(results[0], None), *operands, *((value, None) for value in results[1:])]
+    steps = tuple(_step(op, tuple(map(numbered.index, used))) for op, used in zip(followers, uses))
+    product = dataclasses.replace(product, operands=tuple(spread for _, spread in operands), epilogue=steps)
+    return product, [Symbol(value) for value, _ in operands]
+
+
+def _step(op: ir.OpView, inputs: tuple[int, ...]) -> Step:
     node = node_of(op)
-    return (("alpha", node.values["alpha"]),) if node and "alpha" in node.values else ()
+    assert node
+    return Step(node.name, inputs, tuple((name, x) for name, x in node.values.items() if isinstance(x, float)))
 
 
-def _packed(found: Match, product: Product) -> Symbol:
+def _packed(found: Match) -> Symbol:
     """Ops on the weights alone, which `precompute_weights` will run."""
-    panels, terms, panel = product.packed_shape
-    matrix = build("Reshape", build("Transpose", found.weights, found.order), [terms, product.columns])
-    if spare := panels * panel - product.columns:
+    (panels, terms, panel), columns = found.product.packed_shape, found.product.columns
+    matrix = build("Reshape", build("Transpose", found.weights, found.order), [terms, columns])
+    if spare := panels * panel - columns:
         matrix = build("Pad", matrix, [[0, 0], [0, spare]])
     return build("Transpose", build("Reshape", matrix, [terms, panels, panel]), [1, 0, 2])

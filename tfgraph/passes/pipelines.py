@@ -68,7 +68,7 @@ def tune(program: Program, platform: str) -> None:
         chunk_batches(program)
 
 
-def polish(program: Program, platform: str, native: bool) -> None:
+def polish(program: Program, platform: str, native: bool = False) -> None:
     """Rewrites for speed that need to know where each device function ends."""
     if platform == "cpu":
         if native and fuse_products(program):

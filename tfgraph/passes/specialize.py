@@ -4,13 +4,16 @@ from collections.abc import Mapping, Sequence
 
 from jaxlib.mlir import ir
 
-from tfgraph.dialect import builder, structure
+from tfgraph.dialect import TensorType, builder, dtypes, structure
 from tfgraph.dialect.dense import Array
-from tfgraph.dialect.op import is_light, name_of, producer, required_constants, runs_on_host, walk
+from tfgraph.dialect.op import IF, is_light, name_of, producer, required_constants, runs_on_host, walk
 from tfgraph.dialect.program import Program
 from tfgraph.dialect.shapes import Shape
 from tfgraph.dialect.structure import body_of
 from tfgraph.dialect.types import type_of
+
+MANY_BRANCHES = 8
+MAX_MODE_FLAGS = 2  # Each may double the compiles.
 
 
 def specialize(program: Program, name: str, shapes: Sequence[Shape], values: Mapping[int, Array]) -> Program:
@@ -38,6 +41,16 @@ def constant_arguments(function: ir.OpView) -> list[int]:
             if not runs_on_host(op):
                 found |= {parameter} if parameter in arguments else _sources(parameter, arguments)
     return sorted(arguments[value] for value in found)
+
+
+def mode_flags(function: ir.OpView) -> list[int]:
+    """The boolean arguments that choose many branches, as `is_training` does. Without the branches, layers can fuse."""
+    found = []
+    for index, argument in enumerate(body_of(function).arguments):
+        branches = sum(name_of(use.owner) == IF for use in argument.uses)
+        if type_of(argument) == TensorType(dtypes.bool_, ()) and branches >= MANY_BRANCHES:
+            found.append(index)
+    return found if len(found) <= MAX_MODE_FLAGS else []
 
 
 def _sources(parameter: ir.Value, arguments: Mapping[ir.Value, int]) -> set[ir.Value]:

@@ -14,7 +14,7 @@ from tfgraph.dialect import TensorType, shapes
 from tfgraph.dialect.program import Program
 from tfgraph.limits import limits
 from tfgraph.passes import pipelines
-from tfgraph.passes.specialize import constant_arguments, specialize
+from tfgraph.passes.specialize import constant_arguments, mode_flags, specialize
 from tfgraph.runtime import pass_cache
 from tfgraph.runtime.executable import Executable
 from tfgraph.runtime.host import HostProgram
@@ -101,4 +101,4 @@ def specialized(
     program = specialize(program, name, [argument.shape for argument in arguments], values)
     pass_cache.settle(program)
     with program.editing():
-        return program, constant_arguments(program.function(name))
+        return program, constant_arguments(program.function(name)) or mode_flags(program.function(name))

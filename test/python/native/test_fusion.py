@@ -1,6 +1,7 @@
 """Which ops a kernel takes, and that the answer stays TensorFlow's."""
 
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -140,6 +141,13 @@ def test_large_batches_share_a_kernel():
 def test_kernels_can_be_switched_off(fused, monkeypatch):
     monkeypatch.setenv("TFGRAPH_NATIVE", "0")
     assert not fused(lambda x: conv(x), IMAGES)
+
+
+def test_xla_takes_over_if_it_refuses_the_kernels(fused, monkeypatch):
+    monkeypatch.setattr(loader, "_is_accepted", loader._is_accepted.__wrapped__)
+    monkeypatch.setattr("tfgraph.jax_internals.register_handler", Mock(side_effect=RuntimeError("too old")))
+    with pytest.warns(UserWarning, match="slower: too old"):
+        assert not fused(lambda x: conv(x), IMAGES)
 
 
 def test_the_stablehlo_that_is_shown_is_portable(fused):

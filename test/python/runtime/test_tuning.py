@@ -81,3 +81,20 @@ def test_an_assigned_variable_is_not_precomputed(tmp_path):
     model, x = tg.load(tmp_path), f32(2000, seed=1)
     for _ in range(3):
         np.testing.assert_allclose(model(x)["output_0"], step(x), rtol=1e-6)
+
+
+@pytest.mark.parametrize(("layers", "compiles"), [(8, 2), (2, 1)])
+def test_a_flag_that_chooses_many_branches_is_compiled_in(tmp_path, layers, compiles):
+    @tf.function(input_signature=[tf.TensorSpec([3]), tf.TensorSpec([], tf.bool)], autograph=False)
+    def network(x, training):
+        for _ in range(layers):
+            x = tf.cond(training, lambda x=x: tf.sin(x), lambda x=x: x + 1)
+        return x
+
+    tf.saved_model.save(tf.Module(), tmp_path, network)
+    model = tg.load(tmp_path)
+    with tg.profile() as profile:
+        for training in (True, False, True, False):
+            found = model(x=f32(3), training=training)["output_0"]
+            np.testing.assert_allclose(found, network(f32(3), training), rtol=1e-5)
+    assert profile.compiles == compiles
