@@ -14,6 +14,7 @@ from tfgraph.passes import pipelines, registry
 from tfgraph.passes.expose_generator import expose_generator
 
 Pass = tuple[str, Callable[[Program], Any]]
+_TRUTH = {"": True, "1": True, "true": True, "0": False, "false": False}
 
 
 def to_stablehlo(program: Program, target: str = "") -> None:
@@ -21,7 +22,7 @@ def to_stablehlo(program: Program, target: str = "") -> None:
     pipelines.normalize(program)
     pipelines.settle(program)
     pipelines.tune(program, target)
-    pipelines.polish(program, target)
+    pipelines.polish(program, target, native=False)
     expose_generator(program)
     lower_in_place(program, target)
 
@@ -49,9 +50,7 @@ def configure(name: str, settings: str = "") -> Pass:
         require(key in options, f"{name} has no option '{key}'; its options are: {', '.join(options) or 'none'}")
         kind = type(options[key].default)
         try:
-            value = (
-                {"": True, "1": True, "true": True, "0": False, "false": False}[text] if kind is bool else kind(text)
-            )
+            value = _TRUTH[text] if kind is bool else kind(text)
         except (KeyError, ValueError):
             raise Error(f"the option '{key}' of {name} takes a {kind.__name__}, found '{text}'") from None
         keywords[options[key].name] = value
