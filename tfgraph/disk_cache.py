@@ -13,6 +13,7 @@ import sys
 from pathlib import Path
 
 import jaxlib
+import numpy as np
 
 from tfgraph import files
 from tfgraph.errors import Error
@@ -42,6 +43,23 @@ def environment() -> str:
             line for line, _ in zip(first_core, range(99)) if line.startswith(("model", "flags", "Feat"))
         )
     return f"{jaxlib.__version__} {platform.machine()} {features} {os.cpu_count()} {os.environ.get('XLA_FLAGS')}"
+
+
+def _digest_of_source() -> str:
+    digest = hashlib.sha256()
+    for pattern in ("*.py", "dialect/*.txt", "dialect/**/*.py", "importer/*.py", "passes/**/*.py"):
+        for file in sorted(Path(__file__).parent.glob(pattern), key=str):
+            digest.update(file.read_bytes())
+    return digest.hexdigest()
+
+
+_SOURCE = _digest_of_source()  # Now, because an upgrade may replace the files while this process runs.
+
+
+def key_for(settings: object, content: bytes) -> str:
+    """The key of what the importer or the passes make of `content`."""
+    everything = (settings, _SOURCE, np.__version__, environment(), limits)
+    return hashlib.sha256(ascii(everything).encode() + content).hexdigest()
 
 
 def load(key: str) -> bytes | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import graphlib
+import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -73,6 +74,12 @@ class Program:
             for function in self.functions().values() if functions is None else functions:
                 function.clone(ir.InsertionPoint(module.body))
         return Program(module, self.globals, self.assets)
+
+    def bytecode(self) -> bytes:
+        """The module alone, for this release of jaxlib. `storage` writes what users keep."""
+        stream = io.BytesIO()
+        self.module.operation.write_bytecode(stream)
+        return stream.getvalue()
 
     def weight(self, name: str, value: Array, dtype: DType | None = None) -> Symbol:
         """Adds a global, and builds the op that reads it."""

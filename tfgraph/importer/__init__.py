@@ -10,6 +10,7 @@ from tfgraph.dialect import storage
 from tfgraph.dialect.program import Program
 from tfgraph.errors import require
 from tfgraph.files import PathLike
+from tfgraph.importer import cache
 from tfgraph.importer.entry import Entry, Names, choose_entry, choose_meta_graph, list_signatures
 from tfgraph.importer.graph import Graph, Library
 from tfgraph.importer.model_file import Kind, ModelFile, open_model
@@ -37,7 +38,13 @@ def import_model(
         graph = Graph(library, meta_graph.graph_def.node)
         assets = asset_names(model, meta_graph, graph)
         entry = choose_entry(graph, meta_graph, signature, inputs, outputs, assets)
-        return Translation(graph, State(model, Resources(graph, meta_graph, model.kind)), assets).run(entry)
+        if (key := cache.key_for(model, meta_graph, entry)) and (program := cache.load(key, model)):
+            return program
+        state = State(model, Resources(graph, meta_graph, model.kind))
+        program = Translation(graph, state, assets).run(entry)
+    if key:
+        cache.store(key, state)
+    return program
 
 
 def entry_of(

@@ -32,7 +32,8 @@ _OP_NAME = re.compile(r"[\w>.-]+")
 class ModelFile:
     """
     path: the file that holds the graph, which for a SavedModel is its saved_model.pb.
-    meta_graphs: a bare GraphDef is given one of its own. MLIR has none, and its bytes are in `source`.
+    meta_graphs: a bare GraphDef is given one of its own. MLIR has none.
+    source: the file's bytes, except for a GraphDef, where they would be a second copy of the weights.
     """
 
     kind: Kind
@@ -73,7 +74,7 @@ def _from_binary(path: Path, data: bytes) -> ModelFile | None:
     """The formats have no magic number, so each is tried until one yields a first node that makes sense."""
     for kind, name in _MESSAGES.items():
         try:
-            model = _model(kind, path, schema.decode(name, data, ""))
+            model = _model(kind, path, schema.decode(name, data, ""), data)
         except Error:
             continue
         nodes = model.meta_graphs[0].graph_def.node if model.meta_graphs else ()
@@ -92,7 +93,7 @@ def _from_text(path: Path, data: bytes) -> ModelFile | None:
         message = schema.new(name)
         if first and first[1] in message.DESCRIPTOR.fields_by_name:
             _parse_text(text, message, path, strict=kind is Kind.GRAPH_DEF)
-            return _model(kind, path, message)
+            return _model(kind, path, message, data)
     if path.suffix.lower() == ".mlir" or re.search(r'func\.func|^\s*(module|"builtin\.module")|\btfg\.', text, re.M):
         return ModelFile(Kind.MLIR, path, source=data)
     return None
@@ -118,10 +119,10 @@ def _parse_text(text: str, message: Message, path: Path, strict: bool) -> None:
         raise Error(f"{path} is not a valid {message.DESCRIPTOR.name}: {str(error)[:200]}") from None
 
 
-def _model(kind: Kind, path: Path, message: Message) -> ModelFile:
+def _model(kind: Kind, path: Path, message: Message, data: bytes) -> ModelFile:
     if kind is Kind.GRAPH_DEF:
         return ModelFile(kind, path, [_BareGraph(message)])
-    return ModelFile(kind, path, list(message.meta_graphs) if kind is Kind.SAVED_MODEL else [message])
+    return ModelFile(kind, path, list(message.meta_graphs) if kind is Kind.SAVED_MODEL else [message], data)
 
 
 class _BareGraph:

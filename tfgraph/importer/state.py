@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxlib.mlir import ir
@@ -50,12 +50,38 @@ def asset_names(model: ModelFile, meta_graph: Message, graph: Graph) -> dict[Ten
     return {tensor: name for tensor, name in named.items() if tensor.node in graph.nodes}
 
 
+class Restored(NamedTuple):
+    """Where a variable's value is in the checkpoint, and what the graph expects it to be."""
+
+    saved: Saved
+    dtype: DType
+    shape: Shape
+
+    def value_in(self, checkpoint: Checkpoint) -> Array:
+        saved, dtype, shape = self
+        value, found = checkpoint.read(saved.name, saved.spec), checkpoint.type(saved.name).dtype
+        if saved.reshaped and shapes.product(shape) == value.size:  # By a saver with `reshape=True`.
+            value = np.reshape(value, [dim or 0 for dim in shape or ()])
+        if found is not dtype or not shapes.compatible(value.shape, shape):
+            raise Error(
+                f"the graph expects '{saved.name}' to be {dtype} {shapes.show(shape)}, "
+                f"but the checkpoint {checkpoint.prefix} has {found} {shapes.show(value.shape)}"
+            )
+        return value
+
+
 class State:
     def __init__(self, model: ModelFile, resources: Resources) -> None:
         self.program = Program.empty()
         self.model, self.resources = model, resources
         self._names = Namespace()
         self._shared_names: dict[Key, str] = {}
+        self.restored: dict[str, Restored] = {}
+        self._has_tables = False
+
+    def has_only_variables(self) -> bool:
+        """Whether `restored` accounts for all that is outside the module, and all that came from outside the graph."""
+        return self.restored.keys() == self.program.globals.keys() and not self.program.assets and not self._has_tables
 
     @functools.cached_property
     def _checkpoint(self) -> Checkpoint:
@@ -70,6 +96,7 @@ class State:
         return constant(value, dtype).ir if small else self.program.weight(self._names.claim(name), value, dtype).ir
 
     def saved(self, saved: Saved) -> ir.Value:
+        self._has_tables = True
         value = self._checkpoint.read(saved.name, saved.spec)
         return self.constant(saved.name, value, self._checkpoint.type(saved.name).dtype)
 
@@ -95,21 +122,11 @@ class State:
 
     def variable(self, key: Key, dtype: DType, declared: Shape, is_fixed: bool) -> dict[str, Any]:
         """The attributes of a variable's handle. Its value is read from the checkpoint, if it is there."""
-        name, shape = self.shared_name(key), declared if is_fixed else None
+        name = self.shared_name(key)
         if key in self.resources.variables and name not in self.program.globals:
             saved = self.resources.variables[key]
             if saved is None:
                 raise UnsupportedError("the saver computes this variable's value rather than reading it as it is")
-            value = self._checkpoint.read(saved.name, saved.spec)
-            if saved.reshaped:  # By a saver with `reshape=True`.
-                shape = declared
-                fits = declared is not None and shapes.product(declared) == value.size
-                value = np.reshape(value, [dim or 0 for dim in declared or ()]) if fits else value
-            found = self._checkpoint.type(saved.name).dtype
-            if found is not dtype or not shapes.compatible(value.shape, shape):
-                raise Error(
-                    f"the graph expects '{saved.name}' to be {dtype} {shapes.show(shape)}, "
-                    f"but the checkpoint {self._checkpoint.prefix} has {found} {shapes.show(value.shape)}"
-                )
-            self.program.globals[name] = value
+            self.restored[name] = Restored(saved, dtype, declared if is_fixed or saved.reshaped else None)
+            self.program.globals[name] = self.restored[name].value_in(self._checkpoint)
         return {"shared_name": name, "dtype": dtype, "shape": declared if is_fixed else None}

@@ -5,11 +5,8 @@ code. Weights are not stored, so a model that has been trained further finds the
 """
 
 import contextlib
-import hashlib
-import io
 import json
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +15,6 @@ from jaxlib.mlir import ir
 from tfgraph import disk_cache
 from tfgraph.dialect import OPS, Array
 from tfgraph.dialect.program import Program
-from tfgraph.limits import limits
 from tfgraph.passes import pipelines
 from tfgraph.passes.promote_variables import becomes_constant
 
@@ -48,7 +44,7 @@ def _outlined(value: Array) -> Array | _Outline:
 
 
 def _run(pipeline: Callable[[Program], None], program: Program, weights: dict[str, Any]) -> None:
-    key = _key(pipeline, program.module, weights)
+    key = _key(pipeline, program, weights)
     if key and (entry := disk_cache.load(key)):
         frozen, _, code = entry.partition(b"\n")
         with contextlib.suppress(ir.MLIRError):
@@ -58,31 +54,13 @@ def _run(pipeline: Callable[[Program], None], program: Program, weights: dict[st
     pipeline(visible := Program(program.module, weights))
     program.frozen |= visible.frozen
     if key:
-        disk_cache.store(key, json.dumps(sorted(visible.frozen)).encode() + b"\n" + _bytecode(program.module))
+        disk_cache.store(key, json.dumps(sorted(visible.frozen)).encode() + b"\n" + program.bytecode())
 
 
-def _key(pipeline: Callable[[Program], None], module: ir.Module, weights: dict[str, Any]) -> str | None:
-    if disk_cache.folder() is None or len(code := _bytecode(module)) < MIN_MODULE_BYTES:
+def _key(pipeline: Callable[[Program], None], program: Program, weights: dict[str, Any]) -> str | None:
+    if disk_cache.folder() is None or len(code := program.bytecode()) < MIN_MODULE_BYTES:
         return None
     if any(op.is_custom and name.encode() in code for name, op in OPS.items()):
         return None  # Its rules are the user's code, which may have changed.
     outline = [(n, w.dtype.str, w.shape, isinstance(w, _Outline) or w.tolist()) for n, w in weights.items()]
-    setting = (pipeline.__name__, _SOURCE, np.__version__, disk_cache.environment(), limits, outline)
-    return hashlib.sha256(ascii(setting).encode() + code).hexdigest()
-
-
-def _bytecode(module: ir.Module) -> bytes:
-    stream = io.BytesIO()
-    module.operation.write_bytecode(stream)
-    return stream.getvalue()
-
-
-def _digest_of_source() -> str:
-    package, digest = Path(__file__).parent.parent, hashlib.sha256()
-    for pattern in ("*.py", "dialect/*.txt", "dialect/**/*.py", "passes/**/*.py"):
-        for file in sorted(package.glob(pattern), key=str):
-            digest.update(file.read_bytes())
-    return digest.hexdigest()
-
-
-_SOURCE = _digest_of_source()  # Now, because an upgrade may replace the files while this process runs.
+    return disk_cache.key_for((pipeline.__name__, outline), code)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import tfgraph as tg
+from tfgraph import disk_cache
 from tfgraph.dialect import OPS, storage
 from tfgraph.frontend.model import open_program
 from tfgraph.passes import canonicalize
@@ -58,7 +59,7 @@ def test_a_fault_is_found_again_and_names_its_line(run):
             run(x=[1, 2, 3])
 
 
-@pytest.mark.parametrize(("owner", "name", "value"), [(pass_cache, "_SOURCE", ""), (tg.limits, "max_nodes", 99)])
+@pytest.mark.parametrize(("owner", "name", "value"), [(disk_cache, "_SOURCE", ""), (tg.limits, "max_nodes", 99)])
 def test_other_code_and_other_limits_have_their_own_entries(run, monkeypatch, owner, name, value):
     run()
     monkeypatch.setattr(owner, name, value)

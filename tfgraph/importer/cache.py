@@ -1,0 +1,51 @@
+"""Translations, kept between processes.
+
+An entry holds the module and a list of what to read from the checkpoint, which is read and verified every time. So only
+a model that has nothing else outside its module gets one.
+"""
+
+import contextlib
+import json
+
+from jaxlib.mlir import ir
+
+from tfgraph import disk_cache
+from tfgraph.dialect import OPS, dtypes
+from tfgraph.dialect.context import Context
+from tfgraph.dialect.program import Program
+from tfgraph.errors import Error
+from tfgraph.importer.checkpoint import open_checkpoint
+from tfgraph.importer.entry import Entry
+from tfgraph.importer.model_file import ModelFile
+from tfgraph.importer.resources import Saved
+from tfgraph.importer.schema import Message
+from tfgraph.importer.state import Restored, State
+
+MIN_FILE_BYTES = 2**16  # A smaller graph is translated in a few milliseconds.
+
+
+def key_for(model: ModelFile, meta_graph: Message, entry: Entry) -> str | None:
+    if disk_cache.folder() is None or len(model.source) < MIN_FILE_BYTES:
+        return None
+    if any(op.is_custom for op in OPS.values()):
+        return None  # Its signature decides how its nodes are translated.
+    return disk_cache.key_for(("import", list(meta_graph.meta_info_def.tags), entry), model.source)
+
+
+def store(key: str, state: State) -> None:
+    if state.restored and state.has_only_variables():
+        reads = [(name, read.saved, read.dtype.name, read.shape) for name, read in state.restored.items()]
+        disk_cache.store(key, json.dumps(reads).encode() + b"\n" + state.program.bytecode())
+
+
+def load(key: str, model: ModelFile) -> Program | None:
+    if (stored := disk_cache.load(key)) is None or model.checkpoint is None:
+        return None
+    reads, _, code = stored.partition(b"\n")
+    with contextlib.suppress(Error, ir.MLIRError):  # Translating finds the fault again, and can say where it is.
+        program, checkpoint = Program(ir.Module.parse(code, Context())), open_checkpoint(model.checkpoint)
+        for name, saved, dtype, shape in json.loads(reads):
+            read = Restored(Saved(*saved), dtypes.BY_NAME[dtype], None if shape is None else tuple(shape))
+            program.globals[name] = read.value_in(checkpoint)
+        return program
+    return None
