@@ -15,7 +15,8 @@ from tfgraph.native.llvm import Function, Int, Pointer, Vector, module, where
 from tfgraph.native.product import Product, Spread
 from tfgraph.native.tiling import Tiling
 
-UNROLLED = 32  # The most multiply-adds in one trip of the innermost loop, unless a single channel takes more.
+UNROLLED = 36  # The most multiply-adds in one trip of the innermost loop, unless a single channel takes more.
+LONG_SUM = 1024  # More terms are added in blocks, as TensorFlow does, so that rounding errors do not pile up.
 
 
 def write(product: Product, tiling: Tiling, name: str) -> str:
@@ -53,10 +54,10 @@ class _Task:
             with code.loop(first, last, tiling.columns) as column:
                 if product.columns > spare:
                     with code.when(column < product.columns - spare):
-                        self.tile(rows, column, tiling.columns)
+                        _Tile(self, rows, column, tiling.columns).write()
                 if spare:
                     with code.when(column >= product.columns - spare):
-                        self.tile(rows, column, spare)
+                        _Tile(self, rows, column, spare).write()
 
     def locate(self, input: Pointer, depth: int, row: Int, sources: Pointer) -> None:
         """Notes where each tap of a row's window is. One that falls on the padding reads zeros."""
@@ -82,54 +83,74 @@ class _Task:
                 places = [loops.enter_context(code.loop(0, axis.taps)) for axis in axes]
                 sources[slot(places)] = where(outside(places), code.zeros(depth), sources[slot(places)])
 
-    def tile(self, rows: list[Int], column: Int, width: int) -> None:
-        product, lanes = self.product, self.tiling.lanes
-        spans = [(at, min(lanes, width - at)) for at in range(0, width, lanes)]  # Each vector's first column and count.
-        sums = [Vector.zero(self.code, lanes)] * (len(rows) * len(spans))
-        panels = self.weights + column * product.terms
-        starts = [at // product.panel * product.panel * product.terms + at % product.panel for at, _ in spans]
 
-        def weights(term: Int) -> list[Vector]:
-            line = panels + term * product.panel
-            return [(line + start).load(lanes, lanes) for start in starts]
+class _Tile:
+    """Its sums stay in registers, row after row, from the first term to the end of the epilogue."""
 
-        def add_channels(pixels: list[Pointer], depth: int, term: Int) -> None:
-            step = max(n for n in range(1, max(1, UNROLLED // len(sums)) + 1) if depth % n == 0)
-            with self.code.loop(0, depth, step, state=sums) as first:
+    def __init__(self, task: _Task, rows: list[Int], column: Int, width: int) -> None:
+        self.task, self.code, self.product, self.lanes = task, task.code, task.product, task.tiling.lanes
+        self.rows, self.column = rows, column
+        # Where each vector of a row begins, and how many of its lanes hold results.
+        self.spans = [(at, min(self.lanes, width - at)) for at in range(0, width, self.lanes)]
+
+    def write(self) -> None:
+        product, sums = self.product, self.zeros()
+        depth = product.terms // product.taps
+        with self.code.loop(0, product.taps, state=sums) as tap:
+            for part, sources in enumerate(self.task.sources):
+                table = sources.word(tap * len(self.rows))
+                pixels = [table[offset] for offset in range(len(self.rows))]
+                if product.is_depthwise:
+                    self.add_own_channel(sums, pixels, tap)
+                elif product.group_columns:
+                    group = self.column // product.group_columns
+                    self.add_channels(sums, [pixel + group * depth for pixel in pixels], depth, tap * depth)
+                else:
+                    self.add_channels(sums, pixels, product.depths[part], tap * depth + sum(product.depths[:part]))
+        for (row, (at, count)), total in zip(itertools.product(self.rows, self.spans), sums):
+            self.finish(total, self.column + at, row * product.columns + self.column + at, count)
+
+    def zeros(self) -> list[Vector]:
+        return [Vector.zero(self.code, self.lanes)] * (len(self.rows) * len(self.spans))
+
+    def weights(self, term: Int) -> list[Vector]:
+        terms, panel = self.product.terms, self.product.panel
+        line = self.task.weights + self.column * terms + term * panel
+        return [
+            (line + (at // panel * panel * terms + at % panel)).load(self.lanes, self.lanes) for at, _ in self.spans
+        ]
+
+    def add_own_channel(self, sums: list[Vector], pixels: list[Pointer], term: Int) -> None:
+        line, old = self.weights(term), iter(sums)
+        xs = ([(pixel + self.column + at).load(count, self.lanes) for at, count in self.spans] for pixel in pixels)
+        sums[:] = [x * w + next(old) for row in xs for x, w in zip(row, line)]
+
+    def add_channels(self, sums: list[Vector], pixels: list[Pointer], depth: int, term: Int) -> None:
+        step = max(n for n in range(1, max(1, UNROLLED // len(sums)) + 1) if depth % n == 0)
+
+        def add(sums: list[Vector], start: Int | int, stop: Int | int) -> None:
+            with self.code.loop(start, stop, step, state=sums) as first:
                 (pixels[0] + (first + depth) * len(pixels)).prefetch()  # Bit by bit, the rows of the next tile.
                 for channel in (first + offset for offset in range(step)):
-                    line, old = weights(term + channel), iter(sums)
-                    xs = ((pixel + channel).broadcast(lanes) for pixel in pixels)
+                    line, old = self.weights(term + channel), iter(sums)
+                    xs = ((pixel + channel).broadcast(self.lanes) for pixel in pixels)
                     sums[:] = [x * w + next(old) for x in xs for w in line]
 
-        def add_own_channel(pixels: list[Pointer], term: Int) -> None:
-            line, old = weights(term), iter(sums)
-            xs = ([(pixel + column + at).load(count, lanes) for at, count in spans] for pixel in pixels)
-            sums[:] = [x * w + next(old) for row in xs for x, w in zip(row, line)]
-
-        with self.code.loop(0, product.taps, state=sums) as tap:
-            for part, sources in enumerate(self.sources):
-                table = sources.word(tap * len(rows))
-                pixels = [table[offset] for offset in range(len(rows))]
-                if product.is_depthwise:
-                    add_own_channel(pixels, tap)
-                elif product.group_columns:
-                    depth = product.terms // product.taps
-                    add_channels([x + column // product.group_columns * depth for x in pixels], depth, tap * depth)
-                else:
-                    add_channels(pixels, product.depths[part], tap * sum(product.depths) + sum(product.depths[:part]))
-
-        for (row, (at, count)), total in zip(itertools.product(rows, spans), sums):
-            self.finish(total, column + at, row * product.columns + column + at, count)
+        if self.product.terms <= LONG_SUM:
+            return add(sums, 0, depth)
+        block = LONG_SUM // 2 // step * step
+        with self.code.loop(0, depth, block, state=sums) as start:
+            add(partial := self.zeros(), start, (start + block).at_most(depth))
+            sums[:] = map(operator.add, sums, partial)
 
     def finish(self, total: Vector, column: Int, element: Int, count: int) -> None:
-        values, lanes = [total], total.lanes
-        for operand, spread in zip(self.operands, self.product.operands):
+        values = [total]
+        for operand, spread in zip(self.task.operands, self.product.operands):
             place = {Spread.COLUMN: column, Spread.ELEMENT: element}.get(spread)
-            values.append(operand.broadcast(lanes) if place is None else (operand + place).load(count, lanes))
+            values.append(operand.broadcast(self.lanes) if place is None else (operand + place).load(count, self.lanes))
         for op, inputs, attrs in self.product.epilogue:
             values.append(FORMULAS[op](*(values[index] for index in inputs), **dict(attrs)))
-        (self.result + element).store(values[-1], count)
+        (self.task.result + element).store(values[-1], count)
 
 
 def _flat(index: Sequence[Any], dims: Sequence[int]) -> Any:

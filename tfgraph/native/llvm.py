@@ -22,8 +22,8 @@ class Function:
         self._declarations: dict[str, str] = {}
         self.arguments: list[Any] = [kind(self, self._fresh("%"), kind.TYPE) for kind in parameters]
 
-    def _fresh(self, prefix: str = "b") -> str:
-        return f"{prefix}v{next(self._numbers)}"
+    def _fresh(self, prefix: str = "block") -> str:
+        return f"{prefix}.{next(self._numbers)}"
 
     def do(self, instruction: str) -> None:
         self._lines.append(instruction)
@@ -32,8 +32,8 @@ class Function:
         self.do(f"{(name := self._fresh('%'))} = {instruction}")
         return kind(self, name, type or kind.TYPE)
 
-    def int(self, value: Any) -> Int:
-        return value if isinstance(value, Value) else Int(self, str(value), Int.TYPE)  # type: ignore[return-value]
+    def integer(self, value: Int | int) -> Int:
+        return value if isinstance(value, Value) else Int(self, str(value), Int.TYPE)
 
     def call(self, kind: type[V], callee: str | Pointer, *arguments: Value) -> V:
         """Calls an address, or a function of the process by its name."""
@@ -45,13 +45,13 @@ class Function:
     def address(self, symbol: str) -> Pointer:
         return Pointer(self, f"@{symbol}", Pointer.TYPE)
 
-    def zeros(self, count: Any) -> Pointer:
+    def zeros(self, count: int) -> Pointer:
         """Constant floats."""
         name = f"zeros{count}"
         self._declarations[name] = f"@{name} = private constant [{count} x float] zeroinitializer, align 64"
         return self.address(name)
 
-    def stack(self, words: Any) -> Pointer:
+    def stack(self, words: int) -> Pointer:
         self._slots.append(f"{(name := self._fresh('%'))} = alloca [{words} x i64], align 64")
         return Pointer(self, name, Pointer.TYPE)
 
@@ -59,7 +59,7 @@ class Function:
         self.do(f"{block}:")
         self._block = block
 
-    def leave(self) -> None:
+    def return_(self) -> None:
         self.do("ret ptr null")
         self._enter(self._fresh())
 
@@ -82,13 +82,13 @@ class Function:
             self._enter(self._fresh())
 
     @contextlib.contextmanager
-    def loop(self, start: Any, stop: Any, step: Any = 1, state: list[V] | None = None) -> Iterator[Int]:
+    def loop(self, start: Int | int, stop: Int | int, step: int = 1, state: list[V] | None = None) -> Iterator[Int]:
         """Runs at least once. What the body assigns to the items of `state` goes to its next trip, and out."""
         before, head, after, carried = self._block, self._fresh(), self._fresh(), state or []
         self.do(f"br label %{head}")
         self._enter(head)
         place = len(self._lines)
-        first: list[Value] = [self.int(start), *carried]
+        first: list[Value] = [self.integer(start), *carried]
         current: list[Any] = [type(value)(self, self._fresh("%"), value.type) for value in first]
         index, *carried[:] = current
         yield index
@@ -160,12 +160,12 @@ class Int(Value):
     __lt__, __ge__ = _comparison("icmp ult"), _comparison("icmp uge")
     __eq__, __ne__ = _comparison("icmp eq"), _comparison("icmp ne")
 
-    def at_most(self, limit: Any) -> Int:
+    def at_most(self, limit: Int | int) -> Int:
         return where(self < limit, self, limit)
 
 
 class Pointer(Value):
-    """Addition and slices count floats. Subscripts and `word` count 64-bit words."""
+    """Addition counts floats. Indices count 64-bit words, and a subscript reads a pointer."""
 
     __slots__ = ()
     TYPE = "ptr"
@@ -174,39 +174,39 @@ class Pointer(Value):
     def _literal(self, number: Any) -> str:
         return "null"
 
-    def __add__(self, floats: Any) -> Pointer:
-        return self.function.make(Pointer, f"getelementptr float, {self}, {self.function.int(floats)}")
+    def __add__(self, floats: Int | int) -> Pointer:
+        return self.function.make(Pointer, f"getelementptr float, {self}, {self.function.integer(floats)}")
 
-    def word(self, index: Any) -> Pointer:
-        return self.function.make(Pointer, f"getelementptr i64, {self}, {self.function.int(index)}")
+    def word(self, index: Int | int) -> Pointer:
+        return self.function.make(Pointer, f"getelementptr i64, {self}, {self.function.integer(index)}")
 
-    def __getitem__(self, index: Any) -> Pointer:
+    def __getitem__(self, index: Int | int) -> Pointer:
         return self.function.make(Pointer, f"load ptr, {self.word(index)}")
 
-    def __setitem__(self, index: Any, value: Any) -> None:
-        self.function.do(f"store {self.function.int(value)}, {self.word(index)}")
+    def __setitem__(self, index: Int | int, value: Any) -> None:
+        self.function.do(f"store {self.function.integer(value)}, {self.word(index)}")
 
-    def int(self, index: Any) -> Int:
+    def integer(self, index: Int | int) -> Int:
         return self.function.make(Int, f"load i64, {self.word(index)}")
 
-    def add_atomically(self, index: Any, amount: Any) -> Int:
+    def add_atomically(self, index: Int | int, amount: Int | int) -> Int:
         """Gives what the word was before."""
-        return self.function.make(Int, f"atomicrmw add {self.word(index)}, {self.function.int(amount)} acq_rel")
+        return self.function.make(Int, f"atomicrmw add {self.word(index)}, {self.function.integer(amount)} acq_rel")
 
     def prefetch(self) -> None:
         """It may point anywhere."""
         self.function._declarations["prefetch"] = "declare void @llvm.prefetch.p0(ptr, i32, i32, i32)"
         self.function.do(f"call void @llvm.prefetch.p0({self}, i32 0, i32 3, i32 1)")
 
-    def load(self, count: Any, lanes: Any) -> Vector:
+    def load(self, count: int, lanes: int) -> Vector:
         """Reads `count` floats and no more. The other lanes are zero."""
         loaded = self.function.make(Vector, f"load <{count} x float>, {self}, align 4", f"<{count} x float>")
         return loaded if count == lanes else loaded.shuffled([min(lane, count) for lane in range(lanes)])
 
-    def broadcast(self, lanes: Any) -> Vector:
+    def broadcast(self, lanes: int) -> Vector:
         return self.load(1, 1).shuffled([0] * lanes)
 
-    def store(self, vector: Vector, count: Any) -> None:
+    def store(self, vector: Vector, count: int) -> None:
         self.function.do(f"store {vector if count == vector.lanes else vector.shuffled(range(count))}, {self}, align 4")
 
 

@@ -27,7 +27,7 @@ TAKEN = ARRIVED + LINE
 
 def handler(name: str, task: str, task_rows: int, bands: int) -> Function:
     code = Function(name, Pointer)
-    code.call(Pointer, RUN, *code.arguments, code.address(task), code.int(task_rows), code.int(bands))
+    code.call(Pointer, RUN, *code.arguments, code.address(task), code.integer(task_rows), code.integer(bands))
     return code
 
 
@@ -41,23 +41,22 @@ def _run() -> Function:
     frame, task, task_rows, bands = code.arguments
     _answer_version_query(code, frame[FRAME_EXTENSION])
     result = frame[FRAME_RESULTS][0]
-    rows = result[BUFFER_DIMS].int(0)
+    rows = result[BUFFER_DIMS].integer(0)
     blocks = (rows + task_rows - 1) // task_rows
     tasks = blocks * bands
-
     threads = _count_threads(code, frame, tasks)
 
-    job = code.call(Pointer, "calloc", threads * LINE + TAKEN, code.int(8))
+    job = code.call(Pointer, "calloc", threads * LINE + TAKEN, code.integer(8))
     for word, value in enumerate([task, rows, task_rows, blocks, tasks, threads]):
         job[word] = value
-    count = frame.int(FRAME_ARGUMENT_COUNT)
+    count = frame.integer(FRAME_ARGUMENT_COUNT)
     with code.loop(0, count) as index:
         job[index + BUFFERS] = frame[FRAME_ARGUMENTS][index][BUFFER_DATA]
     job[count + BUFFERS] = result[BUFFER_DATA]
 
     with code.when(threads != 1), code.loop(1, threads):
         _ask(code, frame, API_SCHEDULE, code.address("tfgraph.help"), job)
-    _work(code, job, code.int(0))
+    _work(code, job, code.integer(0))
     with code.while_(lambda: job.add_atomically(DONE, 0) < tasks):
         code.call(Int, "sched_yield")
     _leave(code, job)
@@ -66,10 +65,10 @@ def _run() -> Function:
 
 def _answer_version_query(code: Function, extension: Pointer) -> None:
     """XLA calls a handler once without buffers, when it is registered."""
-    with code.when(extension != 0), code.when(extension.int(EXTENSION_KIND) & 0xFFFFFFFF == METADATA_KIND):
+    with code.when(extension != 0), code.when(extension.integer(EXTENSION_KIND) & 0xFFFFFFFF == METADATA_KIND):
         metadata = extension[EXTENSION_METADATA]
         metadata[METADATA_VERSION], metadata[METADATA_TRAITS], metadata[METADATA_STATE] = FFI_VERSION, 0, 0
-        code.leave()
+        code.return_()
 
 
 def _count_threads(code: Function, frame: Pointer, tasks: Int) -> Int:
@@ -79,12 +78,12 @@ def _count_threads(code: Function, frame: Pointer, tasks: Int) -> Int:
     _ask(code, frame, API_THREAD_COUNT, pool)
 
     def another_pays() -> Int:
-        more = count.int(0) + 1
-        return (pool.int(0) >= more) & (tasks >= more * more * WAKING_TASKS)
+        more = count.integer(0) + 1
+        return (pool.integer(0) >= more) & (tasks >= more * more * WAKING_TASKS)
 
     with code.while_(another_pays):
-        count[0] = count.int(0) + 1
-    return count.int(0)
+        count[0] = count.integer(0) + 1
+    return count.integer(0)
 
 
 def _ask(code: Function, frame: Pointer, function: int, *arguments: Pointer) -> None:
@@ -111,7 +110,7 @@ def _helper() -> Function:
 
 def _work(code: Function, job: Pointer, me: Int) -> None:
     """A thread begins with its own share, whose rows it probably wrote in the layer before. Then it helps others."""
-    rows, task_rows, blocks, tasks, threads = map(job.int, (ROWS, TASK_ROWS, BLOCKS, TASKS, THREADS))
+    rows, task_rows, blocks, tasks, threads = map(job.integer, (ROWS, TASK_ROWS, BLOCKS, TASKS, THREADS))
     taken, finished = code.stack(1), code.stack(1)
     finished[0] = 0
     with code.loop(me, me + threads) as turn:
@@ -123,14 +122,14 @@ def _work(code: Function, job: Pointer, me: Int) -> None:
             return index < last
 
         with code.while_(take):
-            start = taken.int(0) % blocks * task_rows
+            start = taken.integer(0) % blocks * task_rows
             stop = (start + task_rows).at_most(rows)
-            code.call(Pointer, job[TASK], job.word(BUFFERS), start, stop, taken.int(0) // blocks)
-            finished[0] = finished.int(0) + 1
-    job.add_atomically(DONE, finished.int(0))
+            code.call(Pointer, job[TASK], job.word(BUFFERS), start, stop, taken.integer(0) // blocks)
+            finished[0] = finished.integer(0) + 1
+    job.add_atomically(DONE, finished.integer(0))
 
 
 def _leave(code: Function, job: Pointer) -> None:
-    threads = job.int(THREADS)
+    threads = job.integer(THREADS)
     with code.when(job.add_atomically(LEFT, 1) + 1 == threads):
         code.call(Pointer, "free", job)

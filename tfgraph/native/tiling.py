@@ -39,7 +39,7 @@ def choose(product: Product, rows: int, registers: Registers) -> Tiling:
 
     def cycles(height: int, width: int) -> float:
         """For one term: two multiply-adds or two loads a cycle, four cycles of latency, and loads that may miss."""
-        loads = width + (height * width if product.is_depthwise else height)
+        loads = width + height + height * width * product.is_depthwise
         return max(height * width / 2, loads / 2, 4) + loads / 8 + width / 4 if width else 0
 
     def cost(tile: tuple[int, int]) -> float:

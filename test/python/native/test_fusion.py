@@ -124,6 +124,10 @@ def test_an_infinity_spreads_over_its_windows_only(fused):
     assert len(fused(lambda x: (conv(x), tf.nn.depthwise_conv2d(x, DEPTHWISE, [1] * 4, "SAME")), x)) == 2
 
 
+def test_a_long_sum_is_as_accurate_as_tensorflows(fused):
+    assert fused(lambda x: x @ np.full((20_011, 20), 0.1, np.float32), np.ones((7, 20_011), np.float32))
+
+
 def test_threads_share_the_tasks_of_calls_that_run_side_by_side(fused):
     filter, inputs = f32(3, 3, 32, 150), [f32(3, 23, 21, 32, seed=seed) for seed in range(4)]
     assert fused(lambda x: conv(x, filter), inputs[0])

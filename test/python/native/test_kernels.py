@@ -68,7 +68,7 @@ def test_products(seed):
     limits = Axis(size=9, positions=6, taps=3, stride=3, dilation=3, padding=4)
     axes = tuple(Axis(*(choose.randint(limit != 4, limit) for limit in limits)) for _ in range(seed % 4))
     batch, columns = choose.choice([1, 2, 7] if axes else [1, 5, 49, 1000]), choose.randint(1, choose.choice([20, 150]))
-    depths, groups = tuple(choose.choice([1, 3, 8, 37, 300]) for _ in range(choose.randint(1, 3))), 1
+    depths, groups = tuple(choose.choice([1, 3, 8, 37, 600]) for _ in range(choose.randint(1, 3))), 1
     if (kind := choose.random()) < 0.25:
         depths, groups = (columns,), columns
     elif kind < 0.45:
