@@ -15,7 +15,8 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -38,7 +39,8 @@ _CONVERTERS: dict[Any, Converter] = {
 }
 
 
-class Binding(NamedTuple):
+@dataclass(slots=True)
+class Binding:
     """A rule with the arguments that a node fixes.
 
     varying: for each argument that is an operand, its position or its name, its slot, and its converter.

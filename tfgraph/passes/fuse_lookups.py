@@ -30,11 +30,7 @@ def _fuse_mask(op: ir.OpView) -> bool:
         where = gather and gather["indices"].match("Where")
     elif name_of(op) in ("tfg.Gather", "tfg.GatherV2"):
         gather = _gather_of_rows(Symbol(op.result))
-        flat = gather and (
-            _match(gather["indices"], "Reshape", shape=[-1]) or _match(gather["indices"], "Squeeze", axis=[1])
-        )
-        where = flat and flat.get("tensor", flat.get("input")).match("Where")
-        where = where if where and where["condition"].rank == 1 else None
+        where = gather and _where_in_vector(gather["indices"])
     else:
         return False
     if not (gather and where) or where["T"] is not dtypes.bool_ or gather["params"].dtype.kind == "handle":
@@ -89,6 +85,12 @@ def _match(value: Any, name: str, **wanted: Any) -> Match | None:
 
 def _gather_of_rows(value: Symbol) -> Match | None:
     return _match(value, "GatherV2", axis=0, batch_dims=0) or value.match("Gather")
+
+
+def _where_in_vector(value: Symbol) -> Match | None:
+    flat, squeezed = _match(value, "Reshape", shape=[-1]), _match(value, "Squeeze", axis=[1])
+    where = _match(flat["tensor"] if flat else squeezed and squeezed["input"], "Where")
+    return where if where and where["condition"].rank == 1 else None
 
 
 def _is_first_column(value: Symbol, matrix: ir.Value) -> bool:

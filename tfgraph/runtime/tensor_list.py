@@ -89,7 +89,7 @@ class TensorList(Handle):
         return np.full(type.dims, b"" if type.dtype is dtypes.string else 0, type.dtype.numpy)
 
     def stacked(self, indices: Sequence[int], hint: Shape) -> Array:
-        items = [self.items.get(self.position(index)) for index in indices]
+        items: list[Any] = [self.items.get(self.position(index)) for index in indices]
         shape = self.common_shape(hint, items)
         if not items or any(item is None for item in items):
             zeros = self.zeros(shape)

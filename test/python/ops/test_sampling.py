@@ -20,6 +20,7 @@ test_crop_and_resize = cases(
         same("CropAndResize", sample(dtype, 2, 3, 3, 1), BOXES, OWNERS, [2, 4])
         for dtype in ("uint8", "float16", "float64")
     ],
+    same("CropAndResize", IMAGES, BOXES, OWNERS, [30, 31]),
     same("CropAndResize", IMAGES, BOXES[:0], OWNERS[:0], [2, 2]),
     refused("CropAndResize", IMAGES, BOXES, OWNERS + 1, [2, 2]),
     refused("CropAndResize", IMAGES, BOXES + np.inf, OWNERS, [2, 2]),

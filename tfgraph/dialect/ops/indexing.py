@@ -118,7 +118,7 @@ def evaluate_gather_nd(params: Array, indices: Array, bad_indices_policy: str, r
     rows, valid = _rows(params.shape, indices, bad_indices_policy)
     found = _as_matrix(params, indices.shape[-1]).take(rows, 0)
     if valid is EVERY:
-        return found.reshape(result.shape)
+        return found.reshape(result.dims)
     padded = zeros((len(valid), found.shape[1]), result.dtype)
     padded[valid] = found
     return padded.reshape(result.dims)
