@@ -26,10 +26,17 @@ def strings(values: Any, shape: tuple[int, ...] | None = None) -> Array:
     flat = array.reshape(-1)
     for index, item in enumerate(flat):
         if type(item) is not bytes:
-            if not isinstance(item, str | bytes):
-                raise Error(f"expected a string, found {item!r}")
-            flat[index] = item.encode("utf-8", "surrogateescape") if isinstance(item, str) else bytes(item)
+            flat[index] = _as_bytes(item)
     return flat.reshape(array.shape if shape is None else shape)
+
+
+def _as_bytes(item: Any) -> bytes:
+    if not isinstance(item, str | bytes):
+        raise Error(f"expected a string, found {item!r}")
+    try:
+        return item.encode("utf-8", "surrogateescape") if isinstance(item, str) else bytes(item)
+    except UnicodeEncodeError:
+        raise Error(f"the string {item!r:.60} holds half of a surrogate pair, which UTF-8 cannot encode") from None
 
 
 def allocate(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:

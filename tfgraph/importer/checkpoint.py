@@ -114,6 +114,7 @@ class _Bundle(Checkpoint):
         if entry.slices:
             entry = self.entries.get(key := _slice_key(name, entry.slices[index]))
             require(entry and values.static_type(entry.dtype, entry.shape) == type, "one of its slices is missing")
+        require(entry.dtype == type.dtype.number, "its dtype is that of a reference, which is never stored")
         contents = self._small[key] if key in self._small else self._contents(entry)
         if type.dtype is not dtypes.string:
             expected = math.prod(type.dims) * type.dtype.numpy.itemsize

@@ -125,6 +125,8 @@ def test_strings_in_text_formats(echo):
         ("*xf32", b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
         ("*xf32", npy(np.ones(9))[:-1], "cut off"),
         ("*xf32", npy(np.array([{}])), "pickled"),
+        ("*xf32", b"\0.npy".join(npy(None, np.savez, x=1).rsplit(b"x.npy", 1)), "cut off or damaged"),
+        ("!tfg.string", r'"\ud800"', "half of a surrogate pair"),
         ("*xf32", npy(None, np.savez, a=1, b=2), "it holds a, b; expected x"),
         ("*xf32", header_only((2**48,)), "max_tensor_bytes"),
         ("*xf32", header_only((2**30,)), "needs 4,294,967,296 bytes, found 0"),

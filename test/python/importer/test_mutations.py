@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from google.protobuf import text_format
+from tensorflow.core.framework import types_pb2
 from tensorflow.core.protobuf.meta_graph_pb2 import MetaGraphDef
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
@@ -113,6 +114,13 @@ def test_an_attribute_that_no_writer_would_make(tmp_path, value, message):
     (tmp_path / "graph").write_bytes(b'node { name: "y" op: "Unknown" attr { key: "a" value { %s } } }' % value)
     with pytest.raises(tg.Error, match=message):
         import_model(tmp_path / "graph", outputs=["y"])
+
+
+def test_a_reference_dtype_in_a_checkpoint(models):
+    opened = checkpoint.open_checkpoint(models / "model")
+    opened.entries[b"v"].dtype = types_pb2.DT_STRING_REF
+    with pytest.raises(tg.Error, match="that of a reference"):
+        opened.read("v")
 
 
 def test_text_graphs(models):

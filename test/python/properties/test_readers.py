@@ -162,6 +162,10 @@ def test_inputs(name, content, tmp_path):
         for dtype in (dtypes.string, dtypes.bool_, dtypes.uint64, dtypes.complex64, dtypes.bfloat16):
             with contextlib.suppress(tg.Error):
                 inputs.read("x", str(path), {"x": TensorType(dtype, (None, None))})
+        with contextlib.suppress(tg.Error):
+            inputs.read(
+                None, str(path), {"a": TensorType(dtypes.float32, (None,)), "b": TensorType(dtypes.string, None)}
+            )
         inputs.read(None, str(path), {"x": TensorType(dtypes.int32, None)})
 
     survives(read, content, tmp_path / name)

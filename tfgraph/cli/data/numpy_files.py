@@ -53,7 +53,8 @@ class Archive:
     def __init__(self, data: bytes) -> None:
         with _reading(".npz"):
             self._zip = zipfile.ZipFile(io.BytesIO(data))
-        self._members = {m.filename.removesuffix(".npy"): m for m in self._zip.infolist() if not m.is_dir()}
+        members = [member for member in self._zip.infolist() if not member.filename.endswith("/")]
+        self._members = {member.filename.removesuffix(".npy"): member for member in members}
         lengths = {name + LENGTHS for name in self._members}
         self.names = [name for name in self._members if name not in lengths]
 
