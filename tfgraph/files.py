@@ -43,6 +43,8 @@ def write_atomically(path: PathLike) -> Iterator[BinaryIO]:
         _partial_files.add(partial)
         try:
             with partial.open("xb") as file:
+                with contextlib.suppress(OSError):  # A private file stays private.
+                    partial.chmod(target.stat().st_mode & 0o777)
                 yield file
             partial.replace(target)
         finally:

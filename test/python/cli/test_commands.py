@@ -84,6 +84,12 @@ def test_bench_asks_for_a_rank(tfgraph, identity):
     assert "--shape" not in tfgraph("bench", identity(x="!tfg.string"), status=1).err
 
 
+def test_a_replaced_output_keeps_its_permissions(tfgraph, identity):
+    Path("out.npy").touch(0o600)
+    tfgraph("run", identity(x="f32"), "--input", "1", "-o", "out.npy")
+    assert (np.load("out.npy"), Path("out.npy").stat().st_mode & 0o777) == (1, 0o600)
+
+
 def test_a_failure_keeps_the_old_output(tfgraph, identity):
     Path("out.npy").write_text("old")
     tfgraph("run", identity(x="!tfg.string"), "--input", r'"\u0000"', "-o", "out.npy", status=1)
