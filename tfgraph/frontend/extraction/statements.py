@@ -308,7 +308,7 @@ class Executor(Evaluator):
             if handler.name:
                 self.assign(ast.Name(handler.name), ABSENT)
 
-        def has_raised() -> None:
+        def has_raised() -> Any:
             return control.distribute(raised, handle) if isinstance(raised, Choice) else handle(raised)
 
         def has_not() -> None:
