@@ -1,5 +1,6 @@
 """Shows that import, passes and lowering take time in proportion to the graph: `python -m benchmarks.scaling`."""
 
+import os
 import tempfile
 import time
 from pathlib import Path
@@ -34,6 +35,7 @@ def seconds(path: Path) -> tuple[float, float]:
 
 
 def main() -> None:
+    os.environ["TFGRAPH_CACHE_DIR"] = ""  # A second run would find the results of the passes.
     print("| ops | import and passes | specialisation and lowering | total |\n| ---: | ---: | ---: | ---: |")
     totals = []
     with tempfile.TemporaryDirectory() as folder:
