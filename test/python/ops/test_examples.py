@@ -18,6 +18,13 @@ def example(**features):
     return message.SerializeToString()
 
 
+def with_n(feature):
+    """A record whose feature `n` is spelled as given."""
+    for prefix in (b"\x0a\x01n\x12", b"\x0a", b"\x0a"):
+        feature = prefix + bytes([len(feature)]) + feature
+    return feature
+
+
 FULL = example(x=[1.5, 2.5], n=[-(2**62)], words=[b"a", b"", b"\xff"], seq=[1, 2, 3, 4], unused=[1])
 BATCH = [FULL, example(x=[3.0, np.inf], n=None, seq=[5, 6]), example(x=[0.0, 0.0], words=np.array([], "S"))]
 SPARSE = {"words": "string", "seq": "int64", "absent": "float32"}
@@ -52,6 +59,12 @@ test_batches = cases(
     ],
     parse(same, "ParseExampleV2", BATCH, {"n": "int64"}, {"x": DENSE["x"]}, SPARSE, names=["a", "b", "c"]),
     parse(same, "ParseExample", [example(n=[1]) + example(n=[2]), b"", b"\x10\x05"], {}, {"n": DENSE["n"]}),
+    # As many values as examples, but not one in each. The last two lists are empty but packed, and not packed.
+    [
+        parse(same, "ParseExampleV2", batch, {"n": "int64"})
+        for other in (example(), example(n=np.int64([])), with_n(b"\x1a\x02\x0a\x00"), with_n(b"\x1a\x02\x08\x07"))
+        for batch in ([example(n=[1, 2]), other], [other, example(n=[3])])
+    ],
 )
 
 test_single = cases(
@@ -80,6 +93,7 @@ test_refusals = cases(
         ]
     ],
     parse(refused, "ParseExample", BATCH, {"x": "int64"}),
+    parse(refused, "ParseExample", [example(n=[1, 2]), example(n=[1.0])], {"n": "int64"}),
     parse(refused, "ParseExample", FULL, SPARSE),
     parse(refused, "ParseExample", BATCH, SPARSE, names=["a"]),
     parse(refused, "ParseExampleV2", [BATCH], SPARSE),

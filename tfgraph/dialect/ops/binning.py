@@ -1,6 +1,5 @@
 """Ops that find the bin of each value, and those that count what each bin holds."""
 
-import bisect
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +9,7 @@ from tfgraph.dialect import Array, Node, Operand, Shape, TensorType, declare, ev
 from tfgraph.dialect.ops.indexing import in_range
 from tfgraph.errors import require
 
-FEW_VALUES = 64  # Python searches for this many one by one sooner than NumPy does for all at once.
+FEW_ROWS = 16  # Up to here, a search in each row beats one in all at once.
 
 
 @declare("Bincount", parameters="size")
@@ -70,11 +69,17 @@ def halve(first: Any, length: Any, lies_before: Callable[[Any], Any], where: Cal
     return [where(onwards, first + half + 1, first), where(onwards, length - half - 1, half)]
 
 
+def _is_plain(rows: Array, values: Array) -> bool:
+    """Whether every binary search gives the same answer: the rows are in order, and nothing is NaN."""
+    in_order = rows[:, :-1] <= rows[:, 1:]
+    return 0 < in_order.size == np.count_nonzero(in_order) and not np.count_nonzero(values != values)
+
+
 @evaluates("LowerBound", "UpperBound")
 def evaluate_bound(sorted_inputs: Array, values: Array, node: Node) -> Array:
-    if 0 < values.size <= FEW_VALUES:  # `bisect` takes the same steps.
-        search = bisect.bisect_left if node.name == "LowerBound" else bisect.bisect_right
-        return np.array([[search(row, x) for x in wanted] for row, wanted in zip(sorted_inputs, values)])
+    if 0 < len(values) <= FEW_ROWS and _is_plain(sorted_inputs, values):
+        side: Any = "left" if node.name == "LowerBound" else "right"
+        return np.array([row.searchsorted(wanted, side) for row, wanted in zip(sorted_inputs, values)])
 
     def lies_before(at: Array) -> Array:
         found = np.take_along_axis(sorted_inputs, at, 1)

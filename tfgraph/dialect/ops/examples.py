@@ -1,6 +1,5 @@
 """Parsing `tf.Example` records into dense, sparse and ragged tensors."""
 
-import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -10,19 +9,10 @@ import numpy as np
 
 from tfgraph.dialect import Array, Dims, DType, Operand, Shape, declare, dtypes, evaluates, shapes
 from tfgraph.dialect.ops import ragged
-from tfgraph.dialect.ops.strings import quoted, raw
+from tfgraph.dialect.ops.example_columns import Column, Features, column, describe, read
+from tfgraph.dialect.ops.strings import raw
 from tfgraph.errors import Error, require
 from tfgraph.limits import limits
-
-_MESSAGES = {
-    "Example": "features:1:Features",
-    "Features": "feature:1:{}Feature",
-    "Feature": "bytes_list:1:|BytesList float_list:2:|FloatList int64_list:3:|Int64List",
-    "BytesList": "value:1:*bytes",
-    "FloatList": "value:1:*float",
-    "Int64List": "value:1:*int64",
-}
-_LISTS = {dtypes.string: "bytes_list", dtypes.float32: "float_list", dtypes.int64: "int64_list"}
 
 Types = tuple[DType, ...]
 Keys = Sequence[Any]
@@ -130,15 +120,17 @@ def evaluate_parse(
     ragged_keys: Keys = (),
     ragged_value_types: Types = (),
 ) -> list[Array]:
-    examples = list(map(_features, serialized.ravel().tolist()))
+    examples = read(serialized.ravel().tolist())
 
-    def lists(keys: Keys, types: Types) -> list[list[Any]]:
-        return [[row or () for row in _lists(examples, *feature)] for feature in zip(_names(keys), types)]
+    def columns(keys: Keys, types: Types) -> list[Column]:
+        return [column(examples, key, dtype) for key, dtype in zip(_raw_keys(keys), types)]
 
-    sparse = _sparse(lists(sparse_keys, sparse_types), sparse_types, len(examples)) if sparse_types else []
-    flat = map(ragged.flatten, lists(ragged_keys, ragged_value_types), [dtype.numpy for dtype in ragged_value_types])
-    dense = [_dense(examples, *feature) for feature in zip(_names(dense_keys), Tdense, dense_shapes, dense_defaults)]
-    rows = [(values, ragged.row_splits(lengths)) for values, lengths in flat]
+    sparse = _sparse(columns(sparse_keys, sparse_types), sparse_types, len(examples)) if sparse_types else []
+    dense = [_dense(examples, *feature) for feature in zip(_raw_keys(dense_keys), Tdense, dense_shapes, dense_defaults)]
+    rows = [
+        (np.fromiter(values, dtype.numpy), ragged.row_splits(np.array(lengths, np.int64)))
+        for (values, lengths, _), dtype in zip(columns(ragged_keys, ragged_value_types), ragged_value_types)
+    ]
     if serialized.ndim == 0:
         sparse = [[indices[:, 1:], values, shape[1:]] for indices, values, shape in sparse]
         dense = [batch[0, ...] for batch in dense]
@@ -146,67 +138,37 @@ def evaluate_parse(
     return [*(x for part in zip(*sparse) for x in part), *dense, *(x for part in zip(*rows) for x in part)]
 
 
-@functools.cache
-def _parser() -> tuple[Any, type[Exception]]:
-    from google.protobuf.message import DecodeError
-
-    from tfgraph import protobufs
-
-    return protobufs.classes(_MESSAGES)["Example"].FromString, DecodeError
-
-
-def _features(record: bytes) -> Any:
-    parse, fault = _parser()
-    try:
-        return parse(record).features.feature
-    except (fault, UnicodeDecodeError):
-        raise Error(f"{quoted(record)} is not a serialized tf.Example") from None
-
-
-def _names(keys: Keys) -> list[str]:
+def _raw_keys(keys: Keys) -> list[bytes]:
     """Keys come as an attribute, as a list of scalars or as a vector."""
-    texts = keys.ravel().tolist() if isinstance(keys, np.ndarray) else keys
-    texts = [raw(key) if isinstance(key, str) else key if isinstance(key, bytes) else key.item() for key in texts]
-    return [text.decode(errors="replace") for text in texts]
+    if isinstance(keys, np.ndarray):
+        return keys.ravel().tolist()
+    return [raw(key) if isinstance(key, str) else key.item() for key in keys]
 
 
-def _lists(examples: list[Any], name: str, dtype: DType) -> list[Any]:
-    """Each example's values for a feature, or None if it lacks the feature."""
-    expected, rows = _LISTS[dtype], list[Any]()
-    for features in examples:
-        feature = features.get(name)
-        values = None if feature is None else getattr(feature, expected).value[:]
-        if values == [] and (kind := feature.WhichOneof("value")) != expected:
-            require(kind is None, f"the feature '{name}' of example {len(rows)} must be a {expected}, found a {kind}")
-            values = None
-        rows.append(values)
-    return rows
-
-
-def _sparse(features: list[list[Any]], types: Types, batch: int) -> list[list[Array]]:
+def _sparse(columns: list[Column], types: Types, batch: int) -> list[list[Array]]:
     """The indices and the shapes of all the features are worked out together, as there may be hundreds."""
-    lengths = np.array([len(row) for rows in features for row in rows], np.int64)
-    rows, columns = ragged.coordinates(lengths)
-    indices = np.array([rows % batch, columns]).T
-    dims = np.full((len(features), 2), batch)
-    dims[:, 1] = lengths.reshape(len(features), batch).max(1, initial=0)
-    values = [np.fromiter(itertools.chain(*rows), dtype.numpy) for rows, dtype in zip(features, types)]
+    lengths = np.array([found.lengths for found in columns], np.int64)
+    rows, places = ragged.coordinates(lengths.ravel())
+    indices = np.array([rows % batch, places]).T
+    dims = np.full((len(columns), 2), batch)
+    dims[:, 1] = lengths.max(1, initial=0)
+    values = [np.fromiter(found.values, dtype.numpy) for found, dtype in zip(columns, types)]
     ends = itertools.accumulate(map(len, values))
     return [[indices[end - len(flat) : end], flat, shape] for end, flat, shape in zip(ends, values, dims)]
 
 
-def _dense(examples: list[Any], name: str, dtype: DType, shape: Dims, default: Array) -> Array:
-    rows, filler = _lists(examples, name, dtype), default.ravel().tolist()
-    padded, size = None in shape, math.prod(dim or 1 for dim in shape)
-    values: list[Any] = []
-    width = max((len(row or ()) for row in rows), default=0) if padded else size
-    limits.check("max_tensor_bytes", len(rows) * width * dtype.numpy.itemsize, "the size in bytes of a feature")
-    for index, row in enumerate(rows):
-        if row is None:
-            if not filler:
-                raise Error(f"example {index} lacks the feature '{name}', which has no default")
-            row = [] if padded else filler
-        if len(row) % size if padded else len(row) != size:
-            raise Error(f"the feature '{name}' of example {index} has {len(row)} values for shape {shapes.show(shape)}")
-        values += row + filler * (width - len(row)) if padded else row
-    return np.fromiter(values, dtype.numpy).reshape(len(rows), *(dim or width // size for dim in shape))
+def _dense(examples: list[Features], key: bytes, dtype: DType, shape: Dims, default: Array) -> Array:
+    values, lengths, present = column(examples, key, dtype)
+    padded, size = None in shape, math.prod([dim or 1 for dim in shape])
+    width = max(lengths, default=0) if padded else size
+    limits.check("max_tensor_bytes", len(lengths) * width * dtype.numpy.itemsize, "the size in bytes of a feature")
+    if width % size or lengths.count(width) < len(lengths):
+        given, filler, values = iter(values), default.ravel().tolist(), []
+        for index, (length, is_present) in enumerate(zip(lengths, present)):
+            if not (is_present or filler):
+                raise Error(f"{describe(key, index)} is missing, and has no default")
+            if is_present and (length % size if padded else length != size):
+                raise Error(f"{describe(key, index)} has {length} values for shape {shapes.show(shape)}")
+            values += itertools.islice(given, length)
+            values += filler * (width - length) if padded else () if is_present else filler
+    return np.fromiter(values, dtype.numpy).reshape(len(lengths), *[dim or width // size for dim in shape])

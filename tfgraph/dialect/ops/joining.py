@@ -59,7 +59,8 @@ def pack(values: list[Operand], axis: int) -> Shape:
 def evaluate_pack(values: list[Array], axis: int) -> Array:
     """`np.stack` spends longer on its checks than on small arrays."""
     with_axis = (*[slice(None)] * (axis % (len(values[0].shape) + 1)), None)
-    return np.concatenate([np.asarray(x)[with_axis] for x in values], axis)
+    parts = [np.asarray(x)[with_axis] for x in values]
+    return np.concatenate(parts, axis) if len(parts) > 1 else parts[0]
 
 
 @declare("Unpack", kind="movement")

@@ -1,0 +1,98 @@
+"""Reads a batch of `tf.Example` records a feature at a time, with as little Python as possible for each value.
+
+Protobuf merges the occurrences of a field that is not repeated, and concatenates those of one that is. So other
+schemas for the same bytes give all the keys in a batch, or all the values of one of its features, as one list.
+"""
+
+import functools
+from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+from tfgraph.dialect import dtypes
+from tfgraph.dialect.dtypes import DType
+from tfgraph.dialect.ops.strings import quoted
+from tfgraph.errors import Error
+
+_MESSAGES = {
+    "Records": "records:1:*bytes",
+    "Batch": "examples:1:*Example",
+    "Example": "features:1:Features",
+    "Features": "feature:1:{}Feature",
+    "Feature": "bytes_list:1:|BytesList float_list:2:|FloatList int64_list:3:|Int64List",
+    "BytesList": "value:1:*bytes",
+    "FloatList": "value:1:*float",
+    "Int64List": "value:1:*int64",
+    "FlatExample": "features:1:FlatFeatures",
+    "FlatFeatures": "entries:1:Entries",
+    "Entries": "keys:1:*bytes features:2:*bytes",
+    "MergedLists": "bytes_list:1:BytesList float_list:2:FloatList int64_list:3:Int64List",
+    "SeparateLists": "bytes_list:1:*BytesList float_list:2:*FloatList int64_list:3:*Int64List",
+}
+_LISTS = {dtypes.string: "bytes_list", dtypes.float32: "float_list", dtypes.int64: "int64_list"}
+_EMPTY_LIST_BYTES = 2  # A tag, and a length of zero.
+
+# A record whose one key is in no other, as it is not UTF-8.
+_BOUNDARY_KEY = b"\xff"
+_BOUNDARY = b"\x0a\x07\x0a\x05\x0a\x01\xff\x12\x00"
+
+Features = dict[bytes, bytes]
+
+
+class Column(NamedTuple):
+    """One feature of a batch. `present` is false for an example that lacks it, as opposed to having no values."""
+
+    values: list[Any]
+    lengths: list[int]
+    present: Sequence[object]
+
+
+@functools.cache
+def _messages() -> SimpleNamespace:
+    from google.protobuf import message
+
+    from tfgraph import protobufs
+
+    return SimpleNamespace(**protobufs.classes(_MESSAGES), faults=(message.Error, UnicodeDecodeError))
+
+
+def read(records: list[bytes]) -> list[Features]:
+    """The features of each record, still serialized."""
+    messages = _messages()
+    try:
+        batch = messages.Batch.FromString(messages.Records(records=records).SerializeToString())
+        batch.DiscardUnknownFields()  # Written out again, each entry has one key, and one list or none.
+        tidy = messages.Records.FromString(batch.SerializeToString()).records[:]
+        entries = messages.FlatExample.FromString(_BOUNDARY.join([b"", *tidy])).features.entries
+    except messages.faults:
+        if len(records) == 1:
+            raise Error(f"{quoted(records[0])} is not a serialized tf.Example") from None
+        half = len(records) // 2  # One of them is damaged, or together they exceed protobuf's 2 GB.
+        return read(records[:half]) + read(records[half:])
+    examples: list[Features] = []
+    for key, feature in zip(entries.keys[:], entries.features[:], strict=True):
+        if key == _BOUNDARY_KEY:
+            examples.append({})
+        else:
+            examples[-1][key] = feature
+    return examples
+
+
+def column(examples: Sequence[Features], key: bytes, dtype: DType) -> Column:
+    messages, expected = _messages(), _LISTS[dtype]
+    features = [example.get(key, b"") for example in examples]
+    joined = b"".join(features)
+    merged = messages.MergedLists.FromString(joined)
+    if len(merged.ListFields()) > merged.HasField(expected):
+        kinds = (messages.Feature.FromString(feature).WhichOneof("value") for feature in features)
+        index, kind = next((index, kind) for index, kind in enumerate(kinds) if kind not in (expected, None))
+        raise Error(f"{describe(key, index)} must be a {expected}, found a {kind}")
+    values = getattr(merged, expected).value[:]
+    if len(values) == len(features) and min(map(len, features), default=0) > _EMPTY_LIST_BYTES:
+        return Column(values, [1] * len(features), features)
+    lists = iter(getattr(messages.SeparateLists.FromString(joined), expected))
+    return Column(values, [len(next(lists).value) if feature else 0 for feature in features], features)
+
+
+def describe(key: bytes, index: int) -> str:
+    return f"the feature '{key.decode(errors='replace')}' of example {index}"
