@@ -28,6 +28,7 @@ from tfgraph.passes.place_barriers import place_barriers
 from tfgraph.passes.precompute_weights import precompute_weights
 from tfgraph.passes.promote_variables import promote_variables
 from tfgraph.passes.resolve import resolve, tensorflow_name
+from tfgraph.passes.split_phases import split_phases
 
 
 def prepare(program: Program) -> None:
@@ -71,8 +72,9 @@ def tune(program: Program, platform: str) -> None:
 def polish(program: Program, platform: str, native: bool = False) -> None:
     """Rewrites for speed that need to know where each device function ends."""
     if platform == "cpu":
-        if native and fuse_products(program):
-            precompute_weights(program)
+        for rewrite in (split_phases, fuse_products) if native else ():
+            if rewrite(program):
+                precompute_weights(program)
         place_barriers(program)
 
 

@@ -113,6 +113,26 @@ def test_epilogues(fused, tail, steps, is_finite):
     assert [step.op for step in product.epilogue] == steps.split()
 
 
+@pytest.mark.parametrize(
+    ("window", "strides", "padding", "size", "kernels"),
+    [
+        ((2, 2), [2, 2], "SAME", (18, 20), 4),
+        ((3, 4), [2, 2], "SAME", (18, 20), 4),
+        ((5, 3), [2, 3], "SAME", (17, 30), 6),
+        ((5, 3), [2, 3], "SAME", (17, 28), 0),
+        ((3, 3), [1, 1], "SAME", (9, 10), 1),
+        ((3, 4), [2, 2], "VALID", (19, 23), 4),
+        ((4, 3), [2, 1], [[0, 0], [2, 0], [0, 1], [0, 0]], (18, 11), 2),
+        ((3, 3), [2, 2], [[0, 0], [4, 0], [0, 0], [0, 0]], (15, 21), 0),
+        ((1, 1), [2, 2], "SAME", (18, 20), 0),
+    ],
+)
+def test_transposed_convolutions(fused, window, strides, padding, size, kernels):
+    x, filter = IMAGES.copy(), f32(*window, 40, 8)
+    x[0, 3, 4, 1] = np.inf
+    assert len(fused(lambda x: tf.nn.conv2d_transpose(x, filter, [2, *size, 40], strides, padding), x)) == kernels
+
+
 def test_one_product_adds_the_other(fused):
     first, second = fused(lambda x: tf.nn.relu(conv(x) + conv(x, FILTER[:1, :1]) * BIAS), IMAGES)
     assert ([step.op for step in first.epilogue], [step.op for step in second.epilogue]) == (["AddV2", "Relu"], ["Mul"])
