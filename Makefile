@@ -25,7 +25,8 @@ suite: $(VENV)/.test
 # The property and mutation tests, with many more examples.
 FUZZ_EXAMPLES ?= 5000
 fuzz: $(VENV)/.test
-	TFGRAPH_FUZZ_EXAMPLES=$(FUZZ_EXAMPLES) $(BIN)/pytest -q -n auto test/python/properties test/python/importer/test_mutations.py
+	TFGRAPH_FUZZ_EXAMPLES=$(FUZZ_EXAMPLES) $(BIN)/pytest -q -n auto test/python/properties \
+		test/python/importer/test_mutations.py test/python/native/test_kernels.py
 
 # tf2jax asks for `tensorflow`, which would overwrite tensorflow-cpu. What else it needs is in the extra.
 bench: $(VENV)/.bench
