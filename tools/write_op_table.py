@@ -17,6 +17,7 @@ HEADER = """# Ops
 NumPy or Python, and one that does both uses the host for strings and for shapes that depend on data. An *expanded* op
 is defined by others, and a *rewritten* one is replaced by a pass. Parameters are the operands that
 [fold into attributes](dialect.md#the-folding-rule). A star marks an op that TensorFlow does not have in this form.
+But for the Xla ones, these serve tfgraph's own passes, and are no part of the Python API.
 
 {functional} become regions and calls.
 The importer turns the ops on reference variables (Variable, VariableV2, Assign, AssignAdd and their kin) into their

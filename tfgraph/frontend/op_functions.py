@@ -25,7 +25,8 @@ def find(name: str) -> Callable[..., Any]:
 
 
 def names() -> list[str]:
-    return sorted(OPS)
+    """TensorFlow's ops, XLA's and the user's. Those that tfgraph declares for its own passes are not offered."""
+    return sorted(name for name, op in OPS.items() if not op.own_signature or op.is_custom or name.startswith("Xla"))
 
 
 @functools.cache

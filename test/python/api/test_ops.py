@@ -10,7 +10,7 @@ import pytest
 import tensorflow as tf
 
 import tfgraph as tg
-from tfgraph.dialect import OPS
+from tfgraph.dialect import OPS, signature
 
 IMAGES = np.random.default_rng(0).normal(size=(2, 6, 6, 3)).astype(np.float32)
 FILTERS = np.random.default_rng(1).normal(size=(3, 3, 3, 2)).astype(np.float32)
@@ -36,7 +36,7 @@ def test_signatures():
     assert (
         str(inspect.signature(tg.ops.MaxPoolV2)) == "(input, ksize, strides, *, padding, data_format='NHWC', name=None)"
     )
-    assert dir(tg.ops) == sorted(OPS)
+    assert {name for name in OPS if signature.of(name)} < set(dir(tg.ops)) <= OPS.keys() - {"NativeProduct", "Check"}
     for name in dir(tg.ops):
         if inspect.isfunction(theirs := getattr(tf.raw_ops, name, None)) and not OPS[name].own_signature:
             own = set(inspect.signature(getattr(tg.ops, name)).parameters)
