@@ -1,7 +1,7 @@
-"""Compiled executables, kept between processes in the user's cache folder.
+"""Translated models, the results of passes and machine code, kept between processes in the user's cache folder.
 
 An entry is a file that is named after its key and begins with a checksum. It appears whole or not at all, so processes
-need no locks, and nothing that goes wrong here is an error: the executable is simply compiled.
+need no locks, and nothing that goes wrong here is an error: the entry is simply made again.
 """
 
 import contextlib
@@ -47,7 +47,7 @@ def environment() -> str:
 
 def _digest_of_source() -> str:
     digest = hashlib.sha256()
-    for pattern in ("*.py", "dialect/*.txt", "dialect/**/*.py", "importer/*.py", "passes/**/*.py"):
+    for pattern in ("*.py", "dialect/*.txt", "dialect/**/*.py", "importer/*.py", "native/*.py", "passes/**/*.py"):
         for file in sorted(Path(__file__).parent.glob(pattern), key=str):
             digest.update(file.read_bytes())
     return digest.hexdigest()
@@ -57,7 +57,7 @@ _SOURCE = _digest_of_source()  # Now, because an upgrade may replace the files w
 
 
 def key_for(settings: object, content: bytes) -> str:
-    """The key of what the importer or the passes make of `content`."""
+    """The key of what the importer, the passes or the kernels' writer make of `content`."""
     everything = (settings, _SOURCE, np.__version__, environment(), limits)
     return hashlib.sha256(ascii(everything).encode() + content).hexdigest()
 

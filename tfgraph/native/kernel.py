@@ -1,4 +1,4 @@
-"""Writes the loops of one task of a product."""
+"""Writes a kernel: the loops of one task of a product, and the handler that has all the tasks run."""
 
 from __future__ import annotations
 
@@ -11,19 +11,29 @@ from typing import Any
 
 from tfgraph.native import threads
 from tfgraph.native.formulas import FORMULAS
-from tfgraph.native.llvm import Function, Int, Pointer, Vector, module, where
+from tfgraph.native.llvm import Function, Int, Pointer, Vector, where
 from tfgraph.native.product import Product, Spread
 from tfgraph.native.tiling import Tiling
 
 UNROLLED = 36  # The most multiply-adds in one trip of the innermost loop, unless a single channel takes more.
 LONG_SUM = 1024  # More terms are added in blocks, as TensorFlow does, so that rounding errors do not pile up.
+TASK, SLOT = (
+    ".task",
+    ".slot",
+)  # After a kernel's name: its task, and the word from which its handler reads that address.
 
 
-def write(product: Product, tiling: Tiling, name: str) -> str:
-    """A module whose function `name` is a handler for XLA."""
-    task = _Task(product, tiling, f"{name}.task")
+def handler(name: str, product: Product, tiling: Tiling) -> Function:
+    """What XLA calls."""
+    code = Function(name, Pointer)
     bands = -(-product.columns // tiling.task_columns)
-    return module(task.code, threads.handler(name, f"{name}.task", tiling.task_rows, bands))
+    task = code.variable(name + SLOT)[0]
+    code.call(Pointer, threads.RUN, *code.arguments, task, code.integer(tiling.task_rows), code.integer(bands))
+    return code
+
+
+def task(name: str, product: Product, tiling: Tiling) -> Function:
+    return _Task(product, tiling, name + TASK).code
 
 
 class _Task:

@@ -51,6 +51,11 @@ class Function:
         self._declarations[name] = f"@{name} = private constant [{count} x float] zeroinitializer, align 64"
         return self.address(name)
 
+    def variable(self, name: str) -> Pointer:
+        """A word that others can find by its name."""
+        self._declarations[name] = f"@{name} = global ptr null"
+        return self.address(name)
+
     def stack(self, words: int) -> Pointer:
         self._slots.append(f"{(name := self._fresh('%'))} = alloca [{words} x i64], align 64")
         return Pointer(self, name, Pointer.TYPE)
@@ -106,7 +111,7 @@ class Function:
         return "\n".join([head, "entry:", *self._slots, *self._lines, "ret ptr null", "}"])
 
 
-def module(*functions: Function) -> str:
+def module(functions: Sequence[Function]) -> str:
     declarations = {name: text for function in functions for name, text in function._declarations.items()}
     return "\n".join([*declarations.values(), *map(str, functions)])
 

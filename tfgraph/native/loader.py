@@ -1,20 +1,31 @@
-"""Compiles kernels with LLVM, and makes them known to XLA. A kernel stays loaded for the life of the process."""
+"""Compiles kernels with LLVM, and makes them known to XLA. A kernel stays loaded for the life of the process.
 
+XLA needs only a kernel's handler while it compiles. So the tasks, which take far longer, are compiled beside it on
+another thread, and each handler finds its task in a slot that is filled then.
+"""
+
+import ctypes
 import functools
 import hashlib
 import os
 import threading
 import warnings
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from tfgraph import disk_cache, jax_internals
 from tfgraph.native import kernel, threads, tiling
+from tfgraph.native.llvm import Function, module
 from tfgraph.native.product import Product
 from tfgraph.native.tiling import Registers, Tiling
 
-PRODUCTS: dict[str, Product] = {}  # By the name of their custom call.
+Kernels = dict[str, tuple[Product, Tiling]]  # By the name of their custom call.
+
+KERNELS: Kernels = {}
 _WIDEST_FIRST = {"avx512f": Registers(16, 32), "avx": Registers(8, 16), "sse2": Registers(4, 16)}
 _NEON = Registers(4, 32)
-_lock = threading.Lock()
+_lock = threading.RLock()
+_unfinished: list[Future[None]] = []
 
 
 class _Compiler:
@@ -25,18 +36,19 @@ class _Compiler:
         binding.initialize_native_asmprinter()
         self.llvm, processor, features = binding, binding.get_host_cpu_name(), binding.get_host_cpu_features()
         self.registers = next((found for name, found in _WIDEST_FIRST.items() if features.get(name)), _NEON)
-        self.identity = f"{binding.llvm_version_info} {processor} {features.flatten()}"
+        self.identity = (binding.llvm_version_info, processor, features.flatten())
         target = binding.Target.from_triple(binding.get_process_triple())
         self.machine = target.create_target_machine(processor, features.flatten(), opt=2, jit=True)
         self.engine = binding.create_mcjit_compiler(binding.parse_assembly(""), self.machine)
-        self.link(threads.runtime())
+        self.link("runtime", threads.runtime)
 
-    def link(self, source: str) -> None:
-        key = hashlib.sha256(f"{self.identity} {source}".encode()).hexdigest()
+    def link(self, name: str, write: Callable[[], list[Function]]) -> None:
+        """`name` must stand for all that the functions depend on, outside tfgraph's own code."""
+        key = disk_cache.key_for(self.identity, name.encode())
         if (code := disk_cache.load(key)) is None:
-            with self.llvm.create_context() as context, self.llvm.parse_assembly(source, context) as module:
-                module.triple, module.data_layout = self.machine.triple, str(self.machine.target_data)
-                code = self.machine.emit_object(module)
+            with self.llvm.create_context() as context, self.llvm.parse_assembly(module(write()), context) as parsed:
+                parsed.triple, parsed.data_layout = self.machine.triple, str(self.machine.target_data)
+                code = self.machine.emit_object(parsed)
             disk_cache.store(key, code)
         self.engine.add_object_file(self.llvm.ObjectFileRef.from_data(code))
         self.engine.finalize_object()
@@ -57,23 +69,50 @@ def is_available() -> bool:
 def _is_accepted() -> bool:
     """A later XLA may refuse the version of its interface that the kernels follow."""
     try:
-        jax_internals.register_handler(threads.RUN, _compiler().engine.get_function_address(threads.RUN))
+        _register(threads.RUN)
     except (ImportError, OSError, RuntimeError) as error:
         warnings.warn(f"tfgraph's own kernels cannot be used, so models will be slower: {error}", stacklevel=1)
         return False
     return True
 
 
-def load(product: Product, rows: int) -> str:
-    """The name of a custom call that computes the product for any number of rows, and is tuned for this number."""
-    with _lock:
-        return _load(product, tiling.choose(product, rows, _compiler().registers))
-
-
-@functools.cache
-def _load(product: Product, tiles: Tiling) -> str:
-    name = f"tfgraph.{hashlib.sha256(repr((product, tiles)).encode()).hexdigest()[:24]}"
-    _compiler().link(kernel.write(product, tiles, name))
+def _register(name: str) -> None:
     jax_internals.register_handler(name, _compiler().engine.get_function_address(name))
-    PRODUCTS[name] = product
-    return name
+
+
+def design(product: Product, rows: int) -> tuple[str, tuple[Product, Tiling]]:
+    """A kernel that computes the product for any number of rows and is tuned for this number, with its name."""
+    found = (product, tiling.choose(product, rows, _compiler().registers))
+    return f"tfgraph.{hashlib.sha256(repr(found).encode()).hexdigest()[:24]}", found
+
+
+def load(kernels: Kernels) -> None:
+    """XLA may compile calls of these kernels once this returns, and run them after `finish`."""
+    with _lock:
+        if not (new := {name: found for name, found in kernels.items() if name not in KERNELS}):
+            return
+        _compiler().link(f"handlers {[*new]}", lambda: [kernel.handler(name, *new[name]) for name in new])
+        for name in new:
+            _register(name)
+        background = ThreadPoolExecutor(1)
+        try:
+            _unfinished.append(background.submit(_load_tasks, new))
+        except RuntimeError:  # The main thread has ended, after which Python starts no other.
+            _load_tasks(new)
+        background.shutdown(wait=False)
+        KERNELS.update(new)
+
+
+def _load_tasks(kernels: Kernels) -> None:
+    compiler = _compiler()
+    compiler.link(f"tasks {[*kernels]}", lambda: [kernel.task(name, *kernels[name]) for name in kernels])
+    for name in kernels:
+        slot = ctypes.c_void_p.from_address(compiler.engine.get_global_value_address(name + kernel.SLOT))
+        slot.value = compiler.engine.get_function_address(name + kernel.TASK)
+
+
+def finish() -> None:
+    with _lock:
+        while _unfinished:
+            _unfinished[0].result()
+            del _unfinished[0]

@@ -4,7 +4,7 @@ The caller works too, and waits only for tasks that have begun. So a pool that i
 arrive after the call has returned, which is why the last thread to leave a job frees it.
 """
 
-from tfgraph.native.llvm import Function, Int, Pointer, module
+from tfgraph.native.llvm import Function, Int, Pointer
 from tfgraph.native.product import MAX_BUFFERS
 
 RUN = "tfgraph.run"
@@ -25,15 +25,9 @@ ARRIVED, LEFT, DONE = (BUFFERS + MAX_BUFFERS + word for word in range(3))
 TAKEN = ARRIVED + LINE
 
 
-def handler(name: str, task: str, task_rows: int, bands: int) -> Function:
-    code = Function(name, Pointer)
-    code.call(Pointer, RUN, *code.arguments, code.address(task), code.integer(task_rows), code.integer(bands))
-    return code
-
-
-def runtime() -> str:
+def runtime() -> list[Function]:
     """What every handler calls."""
-    return module(_run(), _helper())
+    return [_run(), _helper()]
 
 
 def _run() -> Function:

@@ -22,18 +22,18 @@ MIN_WORK = 2**14  # Multiply-adds. XLA is as quick with fewer, and a small model
 
 
 def fuse_products(program: Program) -> bool:
-    return each_function(program, _fuse_all)
+    kernels: loader.Kernels = {}
+    each_function(program, lambda function: _fuse_all(function, kernels))
+    loader.load(kernels)
+    return bool(kernels)
 
 
-def _fuse_all(function: ir.OpView) -> bool:
-    changed = False
+def _fuse_all(function: ir.OpView, kernels: loader.Kernels) -> None:
     for op in [op for op in walk(body_of(function)) if name_of(op)[4:] in MATCHERS]:
         if (found := match(op)) and found.product.terms * _size(op.result) >= MIN_WORK and loader.is_available():
-            _fuse(_with_followers(op, found.product.columns), found)
-            changed = True
-    if changed:
+            _fuse(_with_followers(op, found.product.columns), found, kernels)
+    if kernels:
         remove_dead(function)
-    return changed
 
 
 def _size(value: ir.Value) -> int:
@@ -79,12 +79,14 @@ def _spread(value: ir.Value, user: ir.OpView, columns: int) -> Spread | None:
     return Spread.ELEMENT if _size(value) == _size(user.result) else None
 
 
-def _fuse(ops: list[ir.OpView], found: Match) -> None:
+def _fuse(ops: list[ir.OpView], found: Match, kernels: loader.Kernels) -> None:
     product, operands = _with_epilogue(found.product, ops)
-    kernel, result = loader.load(product, _size(ops[0].result) // product.columns), ops[-1].result
+    result = ops[-1].result
+    name, kernel = loader.design(product, _size(result) // product.columns)
+    kernels[name] = kernel
     with ir.InsertionPoint(ops[-1]), ops[0].location:
         buffers = [*found.inputs, _packed(found), *operands]
-        result.replace_all_uses_with(build("NativeProduct", buffers, kernel=kernel, shape=type_of(result).dims).ir)
+        result.replace_all_uses_with(build("NativeProduct", buffers, kernel=name, shape=type_of(result).dims).ir)
     for op in reversed(ops):
         op.erase()
 
@@ -109,7 +111,9 @@ def _step(op: ir.OpView, inputs: tuple[int, ...]) -> Step:
 def _packed(found: Match) -> Symbol:
     """Ops on the weights alone, which `precompute_weights` will run."""
     (panels, terms, panel), columns = found.product.packed_shape, found.product.columns
-    matrix = build("Reshape", build("Transpose", found.weights, found.order), [terms, columns])
+    weights = found.weights
+    if list(found.order) != sorted(found.order):
+        weights = build("Transpose", weights, found.order)
     if spare := panels * panel - columns:
-        matrix = build("Pad", matrix, [[0, 0], [0, spare]])
-    return build("Transpose", build("Reshape", matrix, [terms, panels, panel]), [1, 0, 2])
+        weights = build("Pad", build("Reshape", weights, [terms, columns]), [[0, 0], [0, spare]])
+    return build("Transpose", build("Reshape", weights, [terms, panels, panel]), [1, 0, 2])

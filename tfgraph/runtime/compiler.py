@@ -11,6 +11,7 @@ from jaxlib.mlir import ir
 
 from tfgraph import disk_cache
 from tfgraph.errors import UnsupportedError
+from tfgraph.native import loader
 from tfgraph.runtime import profiling, xla_options
 from tfgraph.runtime.devices import Device
 
@@ -38,6 +39,7 @@ def compile_module(module: ir.Module, device: Device) -> Any:
         _recent[key, device] = executable
         while len(_recent) > KEPT:
             _recent.popitem(last=False)
+    loader.finish()
     return executable
 
 

@@ -1,5 +1,8 @@
 """Which ops a kernel takes, and that the answer stays TensorFlow's."""
 
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import Mock
 
@@ -20,9 +23,9 @@ ROWS, IMAGES = f32(9, 24), f32(2, 9, 10, 8)
 @pytest.fixture
 def fused(tmp_path, monkeypatch):
     """Compares a function with TensorFlow, and gives the products that became kernels."""
-    products, load = [], loader.load
+    products, design = [], loader.design
     monkeypatch.setattr(fuse_products, "MIN_WORK", 0)
-    monkeypatch.setattr(loader, "load", lambda product, rows: products.append(product) or load(product, rows))
+    monkeypatch.setattr(loader, "design", lambda product, rows: products.append(product) or design(product, rows))
 
     def run(function, x):
         signature = tf.function(function, input_signature=[tf.TensorSpec([None, *x.shape[1:]])], autograph=False)
@@ -157,9 +160,26 @@ def test_threads_share_the_tasks_of_calls_that_run_side_by_side(fused):
     np.testing.assert_array_equal(list(together), alone * 10)
 
 
+def test_a_new_process_finds_the_kernels_in_the_cache(fused, tmp_path):
+    assert fused(lambda x: conv(x), IMAGES)
+    np.save(tmp_path / "x.npy", IMAGES)
+    environment = os.environ | {"TFGRAPH_CACHE_DIR": str(tmp_path / "cache")}
+    for name, prelude in [("cold", ""), ("warm", "import tfgraph.native.kernel as k; k.task = k.handler = None")]:
+        script = f"{prelude}\nimport numpy as np, tfgraph as tg\nnp.save('{name}', tg.load('.')(np.load('x.npy'))['output_0'])"
+        subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, check=True)
+        np.testing.assert_array_equal(np.load(tmp_path / f"{name}.npy"), fused.model(IMAGES)["output_0"])
+
+
+def test_kernels_compile_after_the_main_thread_has_ended(fused, tmp_path):
+    assert fused(lambda x: conv(x), IMAGES)
+    script = "import atexit, tfgraph as tg; m = tg.load('.'); atexit.register(lambda: print(m(tg.ones([2, 9, 10, 8]))))"
+    ended = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert ended.stdout.startswith("{'output_0': tensor("), ended.stderr
+
+
 def test_large_batches_share_a_kernel():
     product = Product((), (24,), 20)
-    assert loader.load(product, 1000) == loader.load(product, 12345)
+    assert loader.design(product, 1000) == loader.design(product, 12345)
 
 
 def test_kernels_can_be_switched_off(fused, monkeypatch):
@@ -181,11 +201,12 @@ def test_the_stablehlo_that_is_shown_is_portable(fused):
 
 @pytest.mark.parametrize(("shape", "size"), [([9, 20], 23), ([10, 20], 24), ([9, 21], 24), ([0, 20], 24)])
 def test_a_kernel_refuses_buffers_of_other_sizes(shape, size):
-    name = loader.load(Product((), (24,), 20), 9)
+    name, kernel = loader.design(Product((), (24,), 20), 9)
+    loader.load({name: kernel})
     with pytest.raises(tg.Error, match="do not fit the kernel"):
-        tg.ops.NativeProduct(inputs=[tg.zeros([9, size]), tg.zeros([2, 24, 16])], kernel=name, shape=shape).numpy()
+        tg.op("NativeProduct", inputs=[tg.zeros([9, size]), tg.zeros([2, 24, 16])], kernel=name, shape=shape).numpy()
 
 
 def test_a_kernel_of_another_process_is_refused():
     with pytest.raises(tg.Error, match="the process that made it"):
-        tg.ops.NativeProduct(inputs=[tg.zeros([1]), tg.zeros([1])], kernel="free", shape=[1, 1]).numpy()
+        tg.op("NativeProduct", inputs=[tg.zeros([1]), tg.zeros([1])], kernel="free", shape=[1, 1]).numpy()

@@ -34,8 +34,8 @@ def run(product, rows, inputs, weights, operands=(), registers=None):
     """Calls each task directly. LLVM splits vectors that are wider than this machine's."""
     compiler, name = loader._compiler(), next(NAMES)
     tiles = tiling.choose(product, rows, registers or compiler.registers)
-    compiler.link(kernel.write(product, tiles, name))
-    task = ctypes.CFUNCTYPE(None, *[ctypes.c_size_t] * 4)(compiler.engine.get_function_address(f"{name}.task"))
+    compiler.link(name, lambda: [kernel.task(name, product, tiles)])
+    task = ctypes.CFUNCTYPE(None, *[ctypes.c_size_t] * 4)(compiler.engine.get_function_address(name + kernel.TASK))
     panels, terms, panel = product.packed_shape
     packed = (
         np.pad(weights, [(0, 0), (0, panels * panel - product.columns)]).reshape(terms, panels, panel).swapaxes(0, 1)

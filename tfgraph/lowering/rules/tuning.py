@@ -5,7 +5,7 @@ from jaxlib.mlir import ir
 from tfgraph.dialect import TensorType
 from tfgraph.errors import require
 from tfgraph.lowering import Value, hlo, lowers
-from tfgraph.native.loader import PRODUCTS
+from tfgraph.native.loader import KERNELS
 
 FFI = 4  # StableHLO's number for this kind of custom call.
 
@@ -18,8 +18,8 @@ def barrier(input: Value) -> Value:
 @lowers("NativeProduct")
 def native_product(inputs: list[Value], kernel: str, result: TensorType) -> Value:
     """Machine code trusts its buffers, so their sizes are checked here."""
-    require(kernel in PRODUCTS, "this op is for the process that made it; store the model as it was before tuning")
-    product = PRODUCTS[kernel]
+    require(kernel in KERNELS, "this op is for the process that made it; store the model as it was before tuning")
+    product, _ = KERNELS[kernel]
     rows, spare = divmod(result.size or 0, product.columns)
     fits = rows and not spare and [x.size for x in inputs] == product.operand_sizes(rows)
     require(fits, "the shapes do not fit the kernel")
