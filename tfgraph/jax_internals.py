@@ -168,8 +168,13 @@ def launcher(
     places = device if isinstance(device, list) else [device] * len(results)
     unchecked = [True] * ("_skip_checks" in _jax.array_result_handler.__doc__)  # Older jaxlibs take one more argument.
     handlers = [_jax.array_result_handler(*_describe(*r, place), True, *unchecked) for r, place in zip(results, places)]
-    execute = executable.execute_sharded
-    return lambda buffers: execute(buffers).consume_with_handlers(handlers)
+    execute, collect = executable.execute_sharded, _jax.collect_garbage
+
+    def launch(buffers: Sequence[Any]) -> Any:
+        collect()  # What earlier launches left is otherwise freed only when an array is next uploaded.
+        return execute(buffers).consume_with_handlers(handlers)
+
+    return launch
 
 
 def numpy_view(buffer: Any) -> Any:
