@@ -37,6 +37,7 @@ class OpDef:
     kind: Kind = ""
     ignored: frozenset[str] = frozenset()
     folds_to: str = ""
+    row_wise: bool = False
     evaluate: Rule | None = None
     expand: Rule | None = None
     simplifications: list[Rule] = field(default_factory=list)
@@ -61,6 +62,7 @@ def declare(
     kind: Kind = "",
     ignores: str = "",
     folds_to: str = "",
+    row_wise: bool = False,
 ) -> Callable[[F], F]:
     """Declares ops. The decorated rule checks `Operand`s and returns the result's shape, or a list for several.
 
@@ -74,6 +76,7 @@ def declare(
     kind: partly known shape vectors fold through an `elementwise` op, and through a `movement`, which only copies
         elements. A `storage` op runs on the host, but only holds tensors, which can therefore stay on the device.
         A `reducer` has a region that combines two scalars of its first operand's dtype, and uses nothing from outside.
+    row_wise: whenever inference shows that the op keeps the first dimension, it works on each row by itself.
     ignores: attributes that never change the answer. Any other that no rule names is refused unless at its default.
     """
 
@@ -91,6 +94,7 @@ def declare(
                 kind,
                 frozenset(ignores.split()),
                 folds_to,
+                row_wise or kind == "elementwise",
             )
         return infer
 

@@ -16,13 +16,6 @@ from tfgraph.passes.driver import each_function
 BUDGET_BYTES = 30 * 2**20
 LIVE_ACTIVATIONS = 3
 
-# Beside the elementwise ops, those that keep rows apart whenever inference shows that they keep the first dimension.
-ROW_WISE = {
-    *("Conv2D", "DepthwiseConv2dNative", "AvgPool", "MaxPool", "BiasAdd", "MatMul", "BatchMatMulV2", "Softmax"),
-    *("Reshape", "ExpandDims", "Squeeze", "Transpose", "ConcatV2", "Pad", "MirrorPad", "DepthToSpace"),
-    *("Max", "Mean", "Sum", "ResizeBilinear", "ResizeNearestNeighbor", "StopGradient"),
-}
-
 
 def chunk_batches(program: Program) -> None:
     each_function(program, _chunk)
@@ -69,10 +62,10 @@ def _front(body: ir.Block, sources: list[ir.Value], batch: int) -> list[ir.OpVie
 
 def _keeps_rows(op: ir.OpView, batched: set[ir.Value], batch: int) -> bool:
     node, result = node_of(op), type_of(op.result)
-    if node is None or not (node.op.kind == "elementwise" or node.name in ROW_WISE) or result.dims[:1] != (batch,):
+    if node is None or not node.op.row_wise or result.dims[:1] != (batch,):
         return False
-    if node.name == "Softmax" and len(result.dims) == 1:
-        return False
+    if node.op.kind != "elementwise" and len(result.dims) == 1 and len(type_of(op.operands[0]).dims) == 1:
+        return False  # To a softmax, for one, a vector is a single row.
     operands = [Operand(_with_rows(type_of(v), 1)) if v in batched else operand_of(v) for v in op.operands]
     ranks = {operand.rank for operand, value in zip(operands, op.operands) if value in batched}
     if node.op.kind == "elementwise" and ranks != {len(result.dims)}:

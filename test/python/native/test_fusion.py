@@ -164,8 +164,9 @@ def test_a_new_process_finds_the_kernels_in_the_cache(fused, tmp_path):
     assert fused(lambda x: conv(x), IMAGES)
     np.save(tmp_path / "x.npy", IMAGES)
     environment = os.environ | {"TFGRAPH_CACHE_DIR": str(tmp_path / "cache")}
-    for name, prelude in [("cold", ""), ("warm", "import tfgraph.native.kernel as k; k.task = k.handler = None")]:
-        script = f"{prelude}\nimport numpy as np, tfgraph as tg\nnp.save('{name}', tg.load('.')(np.load('x.npy'))['output_0'])"
+    for name, prelude in [("cold", "pass"), ("warm", "import tfgraph.native.kernel as k; k.task = k.handler = None")]:
+        script = f"{prelude}; import numpy as np, tfgraph as tg; [y] = tg.load('.')(np.load('x.npy')).values()"
+        script += f"; np.save('{name}', y)"
         subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, check=True)
         np.testing.assert_array_equal(np.load(tmp_path / f"{name}.npy"), fused.model(IMAGES)["output_0"])
 

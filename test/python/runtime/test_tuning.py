@@ -98,3 +98,13 @@ def test_a_flag_that_chooses_many_branches_is_compiled_in(tmp_path, layers, comp
             found = model(x=f32(3), training=training)["output_0"]
             np.testing.assert_allclose(found, network(f32(3), training), rtol=1e-5)
     assert profile.compiles == compiles
+
+
+def test_weights_are_precomputed_beside_a_table_of_strings(tuned):
+    words, scale = tf.Variable([str(number) for number in range(2000)]), tf.Variable(f32(2000))
+
+    def lengths(x):
+        return tf.cast(tf.strings.length(tf.gather(words, tf.argmax(x, 1))), tf.float32)[:, None] * (scale + 1)
+
+    tuned(lengths, f32(3, 2000), words, scale)
+    assert any("derived" in name for name in tuned.model._session.program.globals)

@@ -104,7 +104,7 @@ def space_to_depth(x: Operand, /, block_size: int, data_format: str) -> Shape:
     return _arranged((batch, *space, channels and channels * block_size**2), data_format)
 
 
-@declare("DepthToSpace", kind="movement")
+@declare("DepthToSpace", kind="movement", row_wise=True)
 def depth_to_space(x: Operand, /, block_size: int, data_format: str) -> Shape:
     batch, *space, channels = _image(x, data_format)
     channels = _divided(channels, block_size**2, "the number of channels")

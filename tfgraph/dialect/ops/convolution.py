@@ -21,7 +21,7 @@ def _rank(node: Node) -> int:
     return 5 if "3D" in node.name else 4
 
 
-@declare("Conv2D", "Conv3D", "DepthwiseConv2dNative")
+@declare("Conv2D", "Conv3D", "DepthwiseConv2dNative", row_wise=True)
 def convolution(x: Operand, filter: Operand, /, node: Node, data_format: str) -> Dims:
     kernel = filter.ranked(_rank(node), "filter")
     batch, *space, channels = channels_last(x.ranked(_rank(node), "input"), data_format)

@@ -51,7 +51,7 @@ def unmapped(memory_region_name: str) -> None:
     raise Error(f"the memory region '{memory_region_name}' does not exist: memory-mapped packages are not read")
 
 
-@declare("Identity", "Snapshot", "StopGradient", kind="movement")
+@declare("Identity", "Snapshot", "StopGradient", kind="movement", row_wise=True)
 @declare("PreventGradient", kind="movement", ignores="message")
 def identity(x: Operand, /) -> TensorType:
     return x.type

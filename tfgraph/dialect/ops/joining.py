@@ -15,7 +15,7 @@ def _resized(shape: Shape, axis: int | None, sizes: Dims) -> list[Shape]:
     return [shapes.replace(shape, shapes.axis(axis, len(shape)), size) for size in sizes]
 
 
-@declare("ConcatV2", parameters="axis", kind="movement")
+@declare("ConcatV2", parameters="axis", kind="movement", row_wise=True)
 def concat(values: list[Operand], axis: Operand) -> Shape:
     at = axis.integer("axis")
     others = [_resized(x.at_least(1, "values"), at, (None,))[0] for x in values]

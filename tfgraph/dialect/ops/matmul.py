@@ -10,12 +10,12 @@ def _product(x: Dims, y: Dims, transpose_x: bool, transpose_y: bool) -> Dims:
     return rows, columns
 
 
-@declare("MatMul", ignores="grad_a grad_b")
+@declare("MatMul", ignores="grad_a grad_b", row_wise=True)
 def matmul(a: Operand, b: Operand, transpose_a: bool, transpose_b: bool) -> Shape:
     return _product(a.ranked(2, "a"), b.ranked(2, "b"), transpose_a, transpose_b)
 
 
-@declare("BatchMatMulV2", "BatchMatMulV3", ignores="grad_x grad_y")
+@declare("BatchMatMulV2", "BatchMatMulV3", ignores="grad_x grad_y", row_wise=True)
 def batch_matmul(x: Operand, y: Operand, adj_x: bool, adj_y: bool) -> Shape:
     left, right = x.at_least(2, "x"), y.at_least(2, "y")
     if left is None or right is None:

@@ -12,7 +12,7 @@ def channel_axis(data_format: str) -> int:
     return 1 if data_format.startswith("NC") else -1
 
 
-@declare("BiasAdd", "BiasAddV1")
+@declare("BiasAdd", "BiasAddV1", row_wise=True)
 def bias_add(value: Operand, bias: Operand, data_format: str = "NHWC") -> Shape:
     [size], axis = bias.ranked(1, "bias"), channel_axis(data_format)
     if (shape := value.at_least(2, "value")) is None:
@@ -86,7 +86,7 @@ def local_response_gradient(*images: Operand, depth_radius: int) -> Shape:
     return shapes.same(local_response(image, depth_radius) for image in images)
 
 
-@declare("Softmax", "LogSoftmax")
+@declare("Softmax", "LogSoftmax", row_wise=True)
 def softmax(logits: Operand) -> Shape:
     return logits.at_least(1, "logits")
 

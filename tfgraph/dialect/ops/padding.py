@@ -32,7 +32,7 @@ def widths(paddings: Operand, rank: int | None, name: str = "paddings") -> list[
     return list(zip(entries[::2], entries[1::2]))
 
 
-@declare("Pad", "PadV2", parameters="paddings", kind="movement")
+@declare("Pad", "PadV2", parameters="paddings", kind="movement", row_wise=True)
 def pad(x: Operand, paddings: Operand, /, constant_values: Operand | None = None) -> Shape:
     if constant_values:
         constant_values.ranked(0, "constant_values")
@@ -57,7 +57,7 @@ def _require_mirror_fits(shape: Shape, paddings: Operand, mode: str) -> None:
         )
 
 
-@declare("MirrorPad", parameters="paddings", kind="movement")
+@declare("MirrorPad", parameters="paddings", kind="movement", row_wise=True)
 def mirror_pad(x: Operand, paddings: Operand, /, mode: str) -> Shape:
     _require_mirror_fits(x.shape, paddings, mode)
     return pad(x, paddings)

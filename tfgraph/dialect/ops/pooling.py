@@ -40,7 +40,7 @@ def _entries(parameter: Operand | Ints) -> Shape:
     return parameter
 
 
-@declare("MaxPool", "MaxPool3D", "AvgPool", "AvgPool3D")
+@declare("MaxPool", "MaxPool3D", "AvgPool", "AvgPool3D", row_wise=True)
 @declare("MaxPoolV2", parameters="ksize strides", folds_to="MaxPool")
 def pool(x: Operand, /, ksize: Operand | Ints, strides: Operand | Ints, node: Node) -> Dims:
     batch, *rest = _pooled(node, x.shape, ksize, strides)

@@ -11,7 +11,7 @@ from tfgraph.dialect.ops.functions import widened
 from tfgraph.errors import require
 
 
-@declare("Sum", "Prod", "Mean", "Max", "Min", "All", "Any", "EuclideanNorm", parameters="axis")
+@declare("Sum", "Prod", "Mean", "Max", "Min", "All", "Any", "EuclideanNorm", parameters="axis", row_wise=True)
 def reduction(x: Operand, /, axis: Operand, keep_dims: bool) -> Shape:
     listed = axis.ints()
     if x.shape is None:

@@ -12,7 +12,7 @@ def _distinct_axes(axes: Dims, rank: int, name: str) -> None:
     require(len(set(known)) == len(known), f"'{name}' must not name an axis twice, found {shapes.show(axes)}")
 
 
-@declare("Transpose", "ConjugateTranspose", parameters="perm", kind="movement")
+@declare("Transpose", "ConjugateTranspose", parameters="perm", kind="movement", row_wise=True)
 def transpose(x: Operand, perm: Operand) -> Shape:
     perm.ranked(1, "perm")
     if (order := perm.ints()) is None:

@@ -48,7 +48,7 @@ evaluates("Size")(lambda x, /: x.size)
 evaluates("Rank")(lambda x, /: x.ndim)
 
 
-@declare("Reshape", parameters="shape", kind="movement")
+@declare("Reshape", parameters="shape", kind="movement", row_wise=True)
 def reshape(tensor: Operand, shape: Operand) -> Shape:
     require((shape.rank or 0) <= 1, f"'shape' must be a vector, found shape {shapes.show(shape.shape)}")
     if (wanted := shape.ints()) is None:
@@ -68,7 +68,7 @@ def reshape(tensor: Operand, shape: Operand) -> Shape:
     return tuple(spare if dim == -1 else dim for dim in wanted)
 
 
-@declare("ExpandDims", parameters="axis", kind="movement")
+@declare("ExpandDims", parameters="axis", kind="movement", row_wise=True)
 def expand_dims(x: Operand, axis: Operand, /) -> Shape:
     at = axis.integer("axis")
     if x.shape is None or at is None:
@@ -76,7 +76,7 @@ def expand_dims(x: Operand, axis: Operand, /) -> Shape:
     return shapes.insert(x.shape, at, 1)
 
 
-@declare("Squeeze", kind="movement")
+@declare("Squeeze", kind="movement", row_wise=True)
 def squeeze(x: Operand, /, axis: Ints) -> Shape:
     if x.shape is None or (not axis and None in x.shape):
         return None

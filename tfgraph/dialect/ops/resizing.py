@@ -35,7 +35,7 @@ def _check_kernel(scale: Operand, translation: Operand, kernel_type: str) -> Non
     require(scale.value is None or (scale.value > 0).all(), f"'scale' must be positive, found {scale.value}")
 
 
-@declare("ResizeBilinear", "ResizeNearestNeighbor", "ResizeBicubic", "ResizeArea", parameters="size")
+@declare("ResizeBilinear", "ResizeNearestNeighbor", "ResizeBicubic", "ResizeArea", parameters="size", row_wise=True)
 def resize(images: Operand, size: Operand, align_corners: bool = False, half_pixel_centers: bool = False) -> Shape:
     _check_alignment(align_corners, half_pixel_centers)
     batch, _, _, channels = image_batch(images, "images")
