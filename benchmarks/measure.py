@@ -16,9 +16,7 @@ from benchmarks.timing import take_turns
 from benchmarks.worker import EngineError, Worker
 from benchmarks.workloads import Workload
 
-TURN_SECONDS = 0.06
-# Thread pools spin for a while after their last task, which would slow the engine whose turn comes next.
-PAUSE_SECONDS = 0.02
+TURN_SECONDS = 0.1
 
 
 @dataclass
@@ -112,9 +110,9 @@ def _first_result(worker: Worker, workload: Workload) -> float:
 
 
 def _turn(worker: Worker, cell: Cell) -> float:
-    time.sleep(PAUSE_SECONDS)
     try:
         seconds = float(worker.ask("time", TURN_SECONDS))
+        worker.ask("rest")
         # A kept worker's peak may belong to an earlier workload.
         if not math.isnan(cell.cold_start):
             cell.peak_bytes = worker.ask("peak_bytes")

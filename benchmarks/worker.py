@@ -10,6 +10,7 @@ import os
 import resource
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +89,14 @@ class Server:
 
     def time(self, budget: float) -> float:
         return median_seconds(lambda: self._run(self._feeds), budget)
+
+    def rest(self) -> None:
+        """Waits for thread pools to stop spinning, which would slow the next engine. ONNX Runtime's take 60 ms."""
+        for _ in range(100):
+            before = time.process_time()
+            time.sleep(0.01)
+            if time.process_time() - before < 0.001:
+                return
 
     def peak_bytes(self) -> int:
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
