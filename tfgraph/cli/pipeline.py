@@ -22,7 +22,7 @@ def to_stablehlo(program: Program, target: str = "") -> None:
     pipelines.normalize(program)
     pipelines.settle(program)
     pipelines.tune(program, target)
-    pipelines.polish(program, target, native=False)
+    pipelines.polish(program, target)
     expose_generator(program)
     lower_in_place(program, target)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import graphlib
-import io
 import re
 from collections.abc import Sequence
 
@@ -36,12 +35,6 @@ def parse(code: bytes | str) -> ir.Module:
         return jax_internals.parse_stablehlo(code.encode() if isinstance(code, str) else code, ir.Context.current)
     except (ir.MLIRError, ValueError, RuntimeError) as error:
         raise Error(f"cannot read the StableHLO module: {str(error)[:300]}") from None
-
-
-def bytecode(module: ir.Module) -> bytes:
-    stream = io.BytesIO()
-    module.operation.write_bytecode(stream)
-    return stream.getvalue()
 
 
 def functions(module: ir.Module) -> dict[str, ir.OpView]:

@@ -157,6 +157,10 @@ def is_constant(op: ir.OpView) -> bool:
     return name_of(op) in (CONST, GLOBAL) and not runs_on_host(op)
 
 
+def comes_from_constant(value: ir.Value) -> bool:
+    return (op := producer(value)) is not None and is_constant(op)
+
+
 def is_light(op: ir.OpView) -> bool:
     """Whether the host can run the op without compiling anything."""
     if node := node_of(op):

@@ -75,16 +75,17 @@ class Program:
                 function.clone(ir.InsertionPoint(module.body))
         return Program(module, self.globals, self.assets)
 
-    def bytecode(self) -> bytes:
-        """The module alone, for this release of jaxlib. `storage` writes what users keep."""
-        stream = io.BytesIO()
-        self.module.operation.write_bytecode(stream)
-        return stream.getvalue()
-
     def weight(self, name: str, value: Array, dtype: DType | None = None) -> Symbol:
         """Adds a global, and builds the op that reads it."""
         self.globals[name] = value
         return build("Global", name=name, dtype=dtype or as_dtype(value.dtype), shape=value.shape)
+
+
+def bytecode(module: ir.Module) -> bytes:
+    """A module alone, for this release of jaxlib. `storage` writes what users keep."""
+    stream = io.BytesIO()
+    module.operation.write_bytecode(stream)
+    return stream.getvalue()
 
 
 def set_names(function: ir.OpView, arguments: Sequence[str], results: Sequence[str]) -> None:

@@ -13,7 +13,7 @@ from tfgraph.dialect import attributes, dense, screening
 from tfgraph.dialect.context import Context
 from tfgraph.dialect.locations import blaming, place
 from tfgraph.dialect.op import blocks, name_of, walk
-from tfgraph.dialect.program import Program
+from tfgraph.dialect.program import Program, bytecode
 from tfgraph.errors import Error, Place, UnsupportedError, require
 
 FORMAT_VERSION = 1
@@ -130,10 +130,8 @@ def to_bytecode(program: Program) -> bytes:
 
 def _self_contained(program: Program, data: bool) -> ir.Module:
     """A copy with the globals and assets in it. It has a context of its own, so that their memory goes with it."""
-    stream = io.BytesIO()
-    program.module.operation.write_bytecode(stream)
     with Context(), ir.Location.unknown():
-        module = ir.Module.parse(stream.getvalue())
+        module = ir.Module.parse(bytecode(program.module))
         module.operation.attributes[VERSION] = attributes.encode(FORMAT_VERSION)
         assets = {name: np.frombuffer(content, np.uint8) for name, content in program.assets.items()}
         with ir.InsertionPoint.at_block_begin(module.body):

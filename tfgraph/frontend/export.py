@@ -9,12 +9,12 @@ import numpy as np
 from jaxlib.mlir import ir
 
 from tfgraph import jax_internals
-from tfgraph.dialect import TensorType, builder, foreign_hlo, structure
+from tfgraph.dialect import TensorType, builder, structure
 from tfgraph.dialect.context import Context
 from tfgraph.dialect.locations import place
 from tfgraph.dialect.op import is_static, name_of, node_of, runs_on_host, walk
 from tfgraph.dialect.ops.random import GENERATOR
-from tfgraph.dialect.program import Program, set_names
+from tfgraph.dialect.program import Program, bytecode, set_names
 from tfgraph.dialect.shapes import compatible, show
 from tfgraph.dialect.types import type_of
 from tfgraph.errors import Error, UnsupportedError, require
@@ -51,7 +51,7 @@ def export(model: Model, shapes: Mapping[str, Sequence[int]] | None = None) -> b
         _refuse_host_work(program, name, list(types))
         module = ir.Module.create()
         weights = lower(program.function(name), module).weights
-        code = foreign_hlo.bytecode(module)
+        code = bytecode(module)
 
     def body(arguments: list[ir.Value]) -> list[ir.Value]:
         operands = [*map(hlo.Value, arguments), *(hlo.constant(program.globals[weight]) for weight in weights)]

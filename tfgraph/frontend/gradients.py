@@ -14,9 +14,9 @@ from typing import Any
 
 from jaxlib.mlir import ir
 
-from tfgraph.dialect import foreign_hlo, structure
+from tfgraph.dialect import structure
 from tfgraph.dialect.op import GLOBAL, name_of, node_of, walk
-from tfgraph.dialect.program import Program
+from tfgraph.dialect.program import Program, bytecode
 from tfgraph.dialect.types import type_of
 from tfgraph.errors import also, require
 from tfgraph.frontend import aggregates, staging
@@ -126,7 +126,7 @@ def _split(returned: Any, has_aux: bool) -> tuple[Tensor, Any]:
 
 def _differentiated(program: Program, count: int, kept: list[object]) -> tuple[StagedFunction, bool]:
     """Also says whether the function has an effect."""
-    key = (hashlib.sha256(foreign_hlo.bytecode(program.module)).digest(), count)
+    key = (hashlib.sha256(bytecode(program.module)).digest(), count)
     with _lock:
         if (found := _programs.pop(key, None)) is None:
             from tfgraph.jax_bridge import differentiate  # Nothing else needs `jax`, which is slow to import.

@@ -32,7 +32,6 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import functools
-import io
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -43,7 +42,7 @@ from jaxlib.mlir import ir
 from tfgraph.dialect import Node, Operand, TensorType, attributes, builder, dense, dtypes, storage, structure
 from tfgraph.dialect.analysis import Analysis, propagate
 from tfgraph.dialect.op import GLOBAL, IF, RETURN, WHILE, YIELD, name_of, operand_of, terminator, walk
-from tfgraph.dialect.program import Program
+from tfgraph.dialect.program import Program, bytecode
 from tfgraph.dialect.types import type_of
 from tfgraph.errors import Error, require
 from tfgraph.frontend import sites
@@ -347,9 +346,7 @@ def splice(
     program: Program, name: str, arguments: Sequence[ir.Value], weights: dict[str, dense.Array] | None
 ) -> list[ir.Value]:
     """Copies a function's ops to the insertion point, and its globals to `weights` or, without those, into the IR."""
-    stream = io.BytesIO()
-    program.module.operation.write_bytecode(stream)
-    copy = Program(ir.Module.parse(stream.getvalue()))  # An op cannot move to another context.
+    copy = Program(ir.Module.parse(bytecode(program.module)))  # An op cannot move to another context.
     function = copy.function(name)
     body = structure.body_of(function)
     require(len(arguments) == len(body.arguments), f"expected {len(body.arguments)} arguments, found {len(arguments)}")

@@ -12,7 +12,7 @@ from jaxlib.mlir import ir
 from tfgraph import disk_cache
 from tfgraph.dialect import OPS, dtypes
 from tfgraph.dialect.context import Context
-from tfgraph.dialect.program import Program
+from tfgraph.dialect.program import Program, bytecode
 from tfgraph.errors import Error
 from tfgraph.importer.checkpoint import open_checkpoint
 from tfgraph.importer.entry import Entry
@@ -35,7 +35,7 @@ def key_for(model: ModelFile, meta_graph: Message, entry: Entry) -> str | None:
 def store(key: str, state: State) -> None:
     if state.restored and state.has_only_variables():
         reads = [(name, read.saved, read.dtype.name, read.shape) for name, read in state.restored.items()]
-        disk_cache.store(key, json.dumps(reads).encode() + b"\n" + state.program.bytecode())
+        disk_cache.store(key, json.dumps(reads).encode() + b"\n" + bytecode(state.program.module))
 
 
 def load(key: str, model: ModelFile) -> Program | None:

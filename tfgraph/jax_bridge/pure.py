@@ -9,11 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxlib.mlir import ir
 
-from tfgraph.dialect import Array, TensorType, builder, dtypes, foreign_hlo, literals, shapes, structure
+from tfgraph.dialect import Array, TensorType, builder, dtypes, literals, shapes, structure
 from tfgraph.dialect.context import Context
 from tfgraph.dialect.locations import place
 from tfgraph.dialect.op import GLOBAL, name_of, node_of, producer, runs_on_host, walk
-from tfgraph.dialect.program import Program, names_of
+from tfgraph.dialect.program import Program, bytecode, names_of
 from tfgraph.dialect.structure import body_of
 from tfgraph.dialect.types import type_of
 from tfgraph.errors import Error, UnsupportedError, require
@@ -48,7 +48,7 @@ class _Model:
     def __init__(self, session: Session, name: str) -> None:
         self.name = name
         with session.compiling:
-            code = foreign_hlo.bytecode(session.program.copy([session.program.function(name)]).module)
+            code = bytecode(session.program.copy([session.program.function(name)]).module)
         program = Program(ir.Module.parse(code, Context()), dict(session.program.globals))
         with program.editing():
             function = program.function(name)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from jaxlib.mlir import ir
 
 from tfgraph.dialect import Ints, Node, Symbol, dtypes
-from tfgraph.dialect.op import is_constant, is_static, node_of, producer, runs_on_host
+from tfgraph.dialect.op import comes_from_constant, is_static, node_of, runs_on_host
 from tfgraph.dialect.ops.convolution import is_depthwise, window_of
 from tfgraph.dialect.ops.einsum import label_axes
 from tfgraph.native.product import MAX_INPUTS, Axis, Product
@@ -34,7 +34,7 @@ def match(op: ir.OpView) -> Match | None:
     x, weights, result = map(Symbol, (*op.operands, op.result))
     if any(value.dtype is not dtypes.float32 or not value.type.size for value in (x, weights, result)):
         return None
-    if (source := producer(weights.ir)) is None or not is_constant(source):
+    if not comes_from_constant(weights.ir):
         return None
     found = MATCHERS[node.name](node, x, weights)
     return found if found and not (found.product.group_columns or 0) % MIN_LANES else None

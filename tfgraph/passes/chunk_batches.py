@@ -7,7 +7,14 @@ the page faults cost as much as the arithmetic.
 from jaxlib.mlir import ir
 
 from tfgraph.dialect import Node, Operand, Symbol, build, builder, structure
-from tfgraph.dialect.op import inputs, is_constant, is_static, node_of, operand_of, producer, runs_on_host
+from tfgraph.dialect.op import (
+    comes_from_constant,
+    inputs,
+    is_static,
+    node_of,
+    operand_of,
+    runs_on_host,
+)
 from tfgraph.dialect.program import Program
 from tfgraph.dialect.types import TensorType, type_of
 from tfgraph.errors import Error
@@ -53,8 +60,8 @@ def _front(body: ir.Block, sources: list[ir.Value], batch: int) -> list[ir.OpVie
     for op in list(body.operations)[:-1]:
         if batched.isdisjoint(op.operands) or len(op.results) != 1 or runs_on_host(op) or not is_static(op):
             continue
-        shared = [producer(value) for value in inputs(op) if value not in batched]
-        if all(source is not None and is_constant(source) for source in shared) and _keeps_rows(op, batched, batch):
+        shared = [value for value in inputs(op) if value not in batched]
+        if all(map(comes_from_constant, shared)) and _keeps_rows(op, batched, batch):
             batched.add(op.result)
             front.append(op)
     return front

@@ -3,7 +3,15 @@
 from jaxlib.mlir import ir
 
 from tfgraph.dialect import Symbol, build, builder, structure
-from tfgraph.dialect.op import WHILE, blocks, is_constant, is_static, name_of, producer, runs_on_host
+from tfgraph.dialect.op import (
+    WHILE,
+    blocks,
+    comes_from_constant,
+    is_static,
+    name_of,
+    producer,
+    runs_on_host,
+)
 from tfgraph.dialect.program import Program
 from tfgraph.passes.counters import trips
 from tfgraph.passes.driver import rewrite_program
@@ -43,7 +51,7 @@ def _is_inside(value: Symbol, loop: ir.OpView) -> bool:
 
 
 def _is_invariant(value: Symbol, loop: ir.OpView) -> bool:
-    return not _is_inside(value, loop) or ((op := producer(value.ir)) is not None and is_constant(op))
+    return not _is_inside(value, loop) or comes_from_constant(value.ir)
 
 
 def _outside(value: Symbol, loop: ir.OpView) -> Symbol:

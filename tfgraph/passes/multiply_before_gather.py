@@ -11,7 +11,7 @@ from typing import Any
 from jaxlib.mlir import ir
 
 from tfgraph.dialect import Symbol, build, builder, dtypes, structure
-from tfgraph.dialect.op import is_constant, is_static, name_of, producer
+from tfgraph.dialect.op import comes_from_constant, is_static, name_of
 from tfgraph.dialect.program import Program
 from tfgraph.passes.dce import dce
 from tfgraph.passes.driver import rewrite_program
@@ -29,8 +29,8 @@ def _rewrite(op: ir.OpView) -> bool:
     product = Symbol(op.result).match("MatMul") if name_of(op) == "tfg.MatMul" else None
     if not product or product["transpose_a"] or product["transpose_b"] or not is_static(op):
         return False
-    weights, source = product["b"], producer(product["b"].ir)
-    if source is None or not is_constant(source) or weights.dtype not in (dtypes.float32, dtypes.float64):
+    weights = product["b"]
+    if not comes_from_constant(weights.ir) or weights.dtype not in (dtypes.float32, dtypes.float64):
         return False
     joined = product["a"].match("ConcatV2")
     is_joined = joined and is_static(product["a"].ir.owner) and joined["axis"].item() in (1, -1)

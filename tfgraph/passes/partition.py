@@ -14,6 +14,7 @@ from tfgraph.dialect.declaration import Effect
 from tfgraph.dialect.op import (
     LAUNCH,
     blocks,
+    comes_from_constant,
     effect_of,
     inputs,
     is_constant,
@@ -21,7 +22,6 @@ from tfgraph.dialect.op import (
     is_static,
     is_used,
     name_of,
-    producer,
     runs_on_host,
     terminator,
     walk,
@@ -151,7 +151,7 @@ def outline(module: ir.Module, name: str, ops: Sequence[ir.OpView], results: Seq
     """Copies ops, and the constants they use, into a new device function. Returns the values to pass to it."""
     defined = {value for op in ops for value in op.results}
     used = dict.fromkeys(value for op in ops for value in inputs(op) if value not in defined)
-    constants = {value: op for value in used if (op := producer(value)) is not None and is_constant(op)}
+    constants = {value: value.owner for value in used if comes_from_constant(value)}
     arguments = [value for value in used if value not in constants]
 
     def body(parameters: list[ir.Value]) -> list[ir.Value]:

@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import io
 import threading
 from collections import OrderedDict
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from jaxlib.mlir import ir
 
 from tfgraph import disk_cache
+from tfgraph.dialect.program import bytecode
 from tfgraph.errors import UnsupportedError
 from tfgraph.native import loader
 from tfgraph.runtime import profiling, xla_options
@@ -22,9 +22,7 @@ _lock = threading.Lock()
 
 
 def compile_module(module: ir.Module, device: Device) -> Any:
-    stream = io.BytesIO()
-    module.operation.write_bytecode(stream)
-    code, options = stream.getvalue(), xla_options.choose(module, device.platform)
+    code, options = bytecode(module), xla_options.choose(module, device.platform)
     key = hashlib.sha256(f"{disk_cache.environment()} {device.identity()} {options}".encode() + code).hexdigest()
     with _lock:
         executable = _recent.pop((key, device), None)

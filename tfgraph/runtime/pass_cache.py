@@ -14,7 +14,7 @@ from jaxlib.mlir import ir
 
 from tfgraph import disk_cache
 from tfgraph.dialect import OPS, Array
-from tfgraph.dialect.program import Program
+from tfgraph.dialect.program import Program, bytecode
 from tfgraph.passes import pipelines
 from tfgraph.passes.promote_variables import becomes_constant
 
@@ -54,11 +54,11 @@ def _run(pipeline: Callable[[Program], None], program: Program, weights: dict[st
     pipeline(visible := Program(program.module, weights))
     program.frozen |= visible.frozen
     if key:
-        disk_cache.store(key, json.dumps(sorted(visible.frozen)).encode() + b"\n" + program.bytecode())
+        disk_cache.store(key, json.dumps(sorted(visible.frozen)).encode() + b"\n" + bytecode(program.module))
 
 
 def _key(pipeline: Callable[[Program], None], program: Program, weights: dict[str, Any]) -> str | None:
-    if disk_cache.folder() is None or len(code := program.bytecode()) < MIN_MODULE_BYTES:
+    if disk_cache.folder() is None or len(code := bytecode(program.module)) < MIN_MODULE_BYTES:
         return None
     if any(op.is_custom and name.encode() in code for name, op in OPS.items()):
         return None  # Its rules are the user's code, which may have changed.

@@ -13,6 +13,7 @@ from tfgraph import jax_internals
 from tfgraph.dialect import DType, Operand, TensorType, declare, dtypes, foreign_hlo, shapes, structure
 from tfgraph.dialect.context import Context
 from tfgraph.dialect.op import terminator
+from tfgraph.dialect.program import bytecode
 from tfgraph.dialect.types import type_of
 from tfgraph.errors import Error, UnsupportedError, require
 
@@ -93,7 +94,7 @@ def refined(
             return [value for value in foreign_hlo.splice_main(parsed, operands) if not _is_token(value)]
 
         def refine() -> bytes:
-            return jax_internals.refine_shapes(foreign_hlo.bytecode(wrapper), assertions=not unchecked)
+            return jax_internals.refine_shapes(bytecode(wrapper), assertions=not unchecked)
 
         main = structure.function(wrapper, "main", types, body)
         try:

@@ -5,6 +5,7 @@ from jaxlib.mlir import ir
 from tfgraph import jax_internals
 from tfgraph.dialect import Ints, foreign_hlo
 from tfgraph.dialect.context import Context
+from tfgraph.dialect.program import bytecode
 from tfgraph.lowering import Value, hlo, lowers
 
 
@@ -22,7 +23,7 @@ def with_whole_results(code: bytes, mesh: Ints) -> bytes:
         types = main.attributes["function_type"].value.results
         whole = [ir.DictAttr.get({"sdy.sharding": _sharding(type.rank, mesh)}) for type in types]
         main.attributes["res_attrs"] = ir.ArrayAttr.get(whole)
-        return foreign_hlo.bytecode(module)
+        return bytecode(module)
 
 
 def _sharding(rank: int, mesh: Ints, axes: Ints = (), dims: Ints = ()) -> ir.Attribute:
